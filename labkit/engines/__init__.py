@@ -1,0 +1,1 @@
+"""Real engines, each in a warm worker process. One folder an engine."""

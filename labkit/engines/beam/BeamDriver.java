@@ -1,0 +1,79 @@
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.apache.beam.runners.direct.DirectOptions;
+import org.apache.beam.runners.direct.DirectRunner;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.coders.SerializableCoder;
+import org.apache.beam.sdk.options.PipelineOptionsFactory;
+import org.apache.beam.sdk.testing.TestStream;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.values.KV;
+import org.apache.beam.sdk.values.TimestampedValue;
+import org.joda.time.Instant;
+
+/** Steps Beam's direct runner with a TestStream, which lets the pipeline go quiet between its events. */
+public final class BeamDriver {
+  /** By step. In Beam the watermark is the source's to give, so the clock is what the feed handed over. */
+  private static long[] watermarks;
+
+  public static void main(String[] args) {
+    Worker.serve(() -> Map.of("count", BeamDriver::run));
+  }
+
+  static void run(Query query, List<Row> rows) {
+    DirectOptions options = PipelineOptionsFactory.as(DirectOptions.class);
+    options.setRunner(DirectRunner.class);
+    options.setTargetParallelism(1);
+    options.setEnforceImmutability(false);
+    options.setEnforceEncodability(false);
+    Pipeline pipeline = Pipeline.create(options);
+    BeamPipeline.count(pipeline.apply(feed(query, rows)).apply(ParDo.of(new Tap())), query).apply(ParDo.of(new Sink()));
+    pipeline.run().waitUntilFinish();
+  }
+
+  private static TestStream<Row> feed(Query query, List<Row> rows) {
+    List<TestStream.Event<Row>> events = new ArrayList<>();
+    List<TimestampedValue<Row>> step = new ArrayList<>();
+    watermarks = new long[rows.size() + 1];
+    long top = Long.MIN_VALUE;
+    long given = Long.MIN_VALUE;
+    for (Row row : rows) {
+      step.add(TimestampedValue.of(row, new Instant(row.time)));
+      top = Math.max(top, row.time);
+      if (row.endsStep()) {
+        events.add(TestStream.ElementEvent.add(step));
+        step = new ArrayList<>();
+        if (top - query.delay > given) {
+          given = top - query.delay;
+          events.add(TestStream.WatermarkEvent.advanceTo(new Instant(given)));
+        }
+        watermarks[row.step] = given;
+      }
+    }
+    events.add(TestStream.WatermarkEvent.advanceTo(BoundedWindow.TIMESTAMP_MAX_VALUE));
+    return TestStream.fromRawEvents(SerializableCoder.of(Row.class), events);
+  }
+
+  static class Tap extends DoFn<Row, KV<String, Row>> {
+    @ProcessElement
+    public void process(@Element Row row, OutputReceiver<KV<String, Row>> out) {
+      Log.at(row.step);
+      if (row.endsStep()) {
+        Log.clock(watermarks[row.step]);
+      }
+      if (!row.tick()) {
+        out.output(KV.of(row.key, row));
+      }
+    }
+  }
+
+  static class Sink extends DoFn<Result, Void> {
+    @ProcessElement
+    public void process(@Element Result result) {
+      Log.result(result);
+    }
+  }
+}

@@ -1,0 +1,18 @@
+import java.io.Serializable;
+import java.util.Map;
+
+/** The window and the engine's options. Durations are in ms, and a session's size is its gap. */
+public class Query implements Serializable {
+  public String kind;
+  public long size;
+  public long slide;
+  public long offset;
+  public long delay;
+  public long lateness;
+  public boolean updates;
+  public Map<String, String> options;
+
+  public boolean has(String option, String value) {
+    return value.equals(options.get(option));
+  }
+}

@@ -1,0 +1,72 @@
+import com.google.gson.Gson;
+import java.io.BufferedReader;
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Callable;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.stream.Stream;
+
+/** The Java side of the protocol that protocol.py describes. */
+public final class Worker {
+  public interface Driver {
+    /** Deliver the rows step by step, and write to the Log. The last row is the flush, a tick far ahead. */
+    void run(Query query, List<Row> rows) throws Exception;
+  }
+
+  private static final class Request {
+    int id;
+    String pipeline;
+    Query query;
+    String rows;
+  }
+
+  public static void serve(Callable<Map<String, Driver>> start) {
+    PrintStream replies = System.out;
+    System.setOut(System.err);
+    BlockingQueue<String> requests = new LinkedBlockingQueue<>();
+    new Thread(() -> listen(requests), "requests").start();
+    Gson gson = new Gson();
+    int id = 0;
+    try {
+      Map<String, Driver> pipelines = start.call();
+      while (true) {
+        replies.println(gson.toJson(Map.of("id", id, "kind", "done")));
+        System.gc(); // an idle worker hands its memory back
+        Request request = gson.fromJson(requests.take(), Request.class);
+        id = request.id;
+        Log.open(id, replies::println);
+        try (Stream<String> lines = Files.lines(Path.of(request.rows))) {
+          pipelines.get(request.pipeline).run(request.query, lines.map(Row::parse).toList());
+        }
+      }
+    } catch (Throwable error) {
+      Throwable cause = error;
+      while (cause.getCause() != null) {
+        cause = cause.getCause();
+      }
+      replies.println(gson.toJson(Map.of("id", id, "kind", "error", "message", cause.toString())));
+    }
+  }
+
+  /** Stdin closes when the parent ends, however it ends, and this thread is free to notice in the middle of a run. */
+  private static void listen(BlockingQueue<String> requests) {
+    try {
+      new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8)).lines().forEach(requests::add);
+      try (Stream<Path> scratch = Files.walk(Path.of(System.getenv("LABKIT_SCRATCH")))) {
+        scratch.map(Path::toFile).sorted((a, b) -> b.compareTo(a)).forEach(File::delete);
+      }
+    } catch (IOException leftBehind) {
+      // The scratch folder is in the system's temporary one, which is cleared in time.
+    } finally {
+      Runtime.getRuntime().halt(0);
+    }
+  }
+}

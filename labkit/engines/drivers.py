@@ -1,0 +1,228 @@
+"""Fetches an engine and builds its driver, once, in the user's cache."""
+
+import hashlib
+import importlib.metadata
+import os
+import shutil
+import sys
+import sysconfig
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from labkit.engines.task import Task, Unavailable
+from labkit.engines.tools import OLDEST_JAVA, Jdk, find_jdk, find_maven, run_tool
+from labkit.paths import cache_dir
+
+_HERE = Path(__file__).parent
+
+# Quick to start and small when idle, which suits short traces. The heap still grows for a long one.
+_JVM_FLAGS = (
+    "-XX:+UseSerialGC",
+    "-XX:TieredStopAtLevel=1",
+    "-Xms16m",
+    "-XX:-ShrinkHeapInSteps",
+    "-XX:-UsePerfData",
+    "-XX:+ExitOnOutOfMemoryError",
+    "-Djava.net.preferIPv4Stack=true",
+)
+
+_POM = """<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>labkit</groupId><artifactId>driver</artifactId><version>1</version>
+  <dependencies>{}</dependencies>
+</project>"""
+_DEPENDENCY = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
+_GSON = ("com.google.code.gson", "gson", "2.11.0")
+_COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class JavaDriver:
+    """Java sources in `folder`, on jars from Maven."""
+
+    folder: str
+    group: str
+    artifacts: tuple[str, ...]
+
+    def installed_version(self) -> None:
+        return None
+
+    def sources(self, version: str) -> tuple[Path, ...]:
+        """A subfolder such as `v1` holds what only that major version needs."""
+        return _files("common/*.java", f"{self.folder}/*.java", f"{self.folder}/v{_major(version)}/*.java")
+
+    def check(self, version: str) -> bool:
+        """Whether it runs with no download. Raises `Unavailable` if a download would not be enough."""
+        find_jdk()
+        fetched = _made(_home(self.folder, version) / "jars")
+        if not fetched:
+            find_maven()
+        return fetched
+
+    def prepare(self, version: str, task: Task) -> Launch:
+        jdk = find_jdk()
+        home = _home(self.folder, version)
+
+        def fetch(folder: Path) -> None:
+            task.phase = "downloading jars"
+            wanted = [*((self.group, artifact, version) for artifact in self.artifacts), _GSON]
+            (folder / "pom.xml").write_text(_POM.format("".join(_DEPENDENCY.format(*each) for each in wanted)))
+            command = [find_maven(), "-B", "-q", "-U", _COPY_JARS, "-DoutputDirectory=.", "-DincludeScope=runtime"]
+            run_tool(command, folder, task, _not_fetched("Maven", version), jdk)
+
+        jars = _once(home / "jars", fetch, task)
+        sources = self.sources(version)
+        classes = _once(home / fingerprint(sources), lambda folder: _compile(jdk, sources, [jars], folder, task), task)
+        path = os.pathsep.join([str(classes), str(jars / "*")])
+        main = f"{self.folder.title()}Driver"
+        return Launch([jdk.tool("java"), *_JVM_FLAGS, "-Djava.io.tmpdir=.", "-cp", path, main])
+
+
+@dataclass(frozen=True)
+class PythonDriver:
+    """Python sources in `folder`, on a package from PyPI. If that ships `jars`, the folder's Java is built on them."""
+
+    folder: str
+    package: str
+    jars: tuple[str, ...] = ()
+    borrows: tuple[str, ...] = ()
+    newest_java: Mapping[str, int] = field(default_factory=dict)  # by the engine's major version
+    newest_python: tuple[int, int] | None = None
+
+    def installed_version(self) -> str | None:
+        try:
+            return importlib.metadata.version(self.package)
+        except importlib.metadata.PackageNotFoundError:
+            return None
+
+    def sources(self, _version: str) -> tuple[Path, ...]:
+        return _files("common/*.py", f"{self.folder}/*.py", f"{self.folder}/*.java", *self.borrows)
+
+    def check(self, version: str) -> bool:
+        """Whether it runs with no download. Raises `Unavailable` if a download would not be enough."""
+        self._check_system(version)
+        return version == self.installed_version() or _made(_home(self.folder, version) / _venv_name())
+
+    def check_extra(self, version: str) -> None:
+        """An engine named with no version runs in this environment, and labkit never installs into that."""
+        if not self.installed_version():
+            self._check_system(version)
+            extra = self.folder.replace("_", "-")
+            raise Unavailable(f"The extra '{extra}' is not installed. Run: pip install {self.package}=={version}")
+
+    def _check_system(self, version: str) -> Jdk | None:
+        if self.jars and sys.platform == "win32":
+            raise Unavailable("It does not run on Windows itself. Run: wsl --install, and use the lab there.")
+        if self.newest_python and sys.version_info[:2] > self.newest_python and not self.installed_version():
+            newest = "{}.{}".format(*self.newest_python)
+            raise Unavailable(f"It needs Python {newest} or earlier. Run: conda env create -f environment.yml")
+        return find_jdk(self.newest_java.get(_major(version))) if self.jars else None
+
+    def prepare(self, version: str, task: Task) -> Launch:
+        jdk = self._check_system(version)
+        home = _home(self.folder, version)
+
+        def install(folder: Path) -> None:
+            task.phase = f"installing {self.package} {version}"
+            failure = _not_fetched("pip", version)
+            run_tool([sys.executable, "-m", "venv", str(folder)], folder, task, failure)
+            packages = [f"{self.package}=={version}", "psutil", "setuptools<80"]
+            run_tool([_venv_python(folder), "-m", "pip", "install", "-q", *packages], folder, task, failure)
+
+        if version == self.installed_version():
+            python = sys.executable
+            site = Path(str(importlib.metadata.distribution(self.package).locate_file("")))
+        else:
+            venv = _once(home / _venv_name(), install, task)
+            python, site = _venv_python(venv), _venv_path(venv, "purelib")
+        sources = self.sources(version)
+
+        def build(folder: Path) -> None:
+            # A copy under another package name, so that it runs in an environment that has no labkit.
+            for source in sources:
+                if source.suffix == ".py":
+                    copy = folder / "drivers" / source.relative_to(_HERE)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(source, copy)
+            if jdk:
+                _compile(jdk, sources, [site / jars for jars in self.jars], folder, task)
+
+        built = _once(home / fingerprint(sources), build, task)
+        env = {"PYTHONPATH": str(built), "LABKIT_CLASSES": str(built), "LABKIT_JVM_FLAGS": " ".join(_JVM_FLAGS)}
+        command = [python, "-c", f"from drivers.{self.folder}.driver import main; main()"]
+        return Launch(command, env | ({"JAVA_HOME": str(jdk.home)} if jdk else {}))
+
+
+@cache
+def fingerprint(sources: tuple[Path, ...]) -> str:
+    return hashlib.sha256(b"\0".join(source.read_bytes() for source in sources)).hexdigest()[:16]
+
+
+@cache
+def _files(*patterns: str) -> tuple[Path, ...]:
+    return tuple(path for pattern in patterns for path in sorted(_HERE.glob(pattern)))
+
+
+def _major(version: str) -> str:
+    return version.partition(".")[0]
+
+
+def _home(folder: str, version: str) -> Path:
+    return cache_dir() / "engines" / f"{folder}-{version}"
+
+
+def _venv_name() -> str:
+    """A virtual environment works only with the Python that made it."""
+    return "venv-" + hashlib.sha256(os.fsencode(sys.base_prefix + sys.version)).hexdigest()[:8]
+
+
+def _venv_path(venv: Path, name: str) -> Path:
+    return Path(sysconfig.get_path(name, "venv", {"base": str(venv), "platbase": str(venv)}))
+
+
+def _venv_python(venv: Path) -> str:
+    return str(_venv_path(venv, "scripts") / "python")
+
+
+def _not_fetched(tool: str, version: str) -> str:
+    return f"{tool} could not fetch version {version}. Check the version and the network, then run again. It said:"
+
+
+def _made(folder: Path) -> bool:
+    return (folder / ".made").exists()
+
+
+def _once(folder: Path, make: Callable[[Path], None], task: Task) -> Path:
+    """Make a folder unless it is there. Another kernel may be at it too, or may have died halfway."""
+    while not _made(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(folder.with_name(folder.name + ".lock"), timeout=0.1):
+                if not _made(folder):
+                    shutil.rmtree(folder, ignore_errors=True)
+                    folder.mkdir()
+                    make(folder)
+                    (folder / ".made").touch()
+        except Timeout:
+            task.phase = "waiting for another process to install it"
+            task.check()
+    return folder
+
+
+def _compile(jdk: Jdk, sources: Sequence[Path], jars: Sequence[Path], folder: Path, task: Task) -> None:
+    task.phase = "compiling the driver"
+    path = os.pathsep.join(str(each / "*") for each in jars)
+    flags = ["-J-XX:TieredStopAtLevel=1", "-proc:none", "-nowarn", "-encoding", "UTF-8", "--release", str(OLDEST_JAVA)]
+    files = [str(source) for source in sources if source.suffix == ".java"]
+    failure = "The driver does not compile against this version; choose another. javac said:"
+    run_tool([jdk.tool("javac"), *flags, "-cp", path, "-d", ".", *files], folder, task, failure)

@@ -1,0 +1,46 @@
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.runtime.jobgraph.JobGraph;
+import org.apache.flink.runtime.minicluster.MiniCluster;
+import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+import org.apache.flink.streaming.api.graph.StreamGraph;
+
+/** One MiniCluster on loopback for a worker's whole life: a new one would cost a second a job. */
+public final class FlinkCluster {
+  private final MiniCluster cluster;
+
+  public FlinkCluster() throws Exception {
+    Configuration config = Configuration.fromMap(Map.of(
+        "rest.address", "127.0.0.1",
+        "rest.bind-address", "127.0.0.1",
+        "rest.bind-port", "0",
+        "jobmanager.bind-host", "127.0.0.1",
+        "taskmanager.bind-host", "127.0.0.1",
+        "web.submit.enable", "false",
+        "taskmanager.memory.network.min", "4mb",
+        "taskmanager.memory.network.max", "4mb",
+        // A laptop that sleeps must not cost the cluster its one task manager.
+        "heartbeat.timeout", "86400000"));
+    cluster = new MiniCluster(new MiniClusterConfiguration.Builder()
+        .setConfiguration(config).setNumTaskManagers(1).setNumSlotsPerTaskManager(1).build());
+    cluster.start();
+  }
+
+  /** Completes when the job has ended, exceptionally if it failed. */
+  public CompletableFuture<Void> submit(StreamGraph graph) {
+    JobGraph job = graph.getJobGraph();
+    if (job.getNumberOfVertices() != 1) {
+      throw new IllegalStateException("The job is not one chain of operators, so its results cannot be tied to steps.");
+    }
+    return cluster.submitJob(job)
+        .thenCompose(submitted -> cluster.requestJobResult(job.getJobID()))
+        .thenAccept(result -> result.getSerializedThrowable().ifPresent(error -> {
+          Throwable cause = error;
+          while (cause.getCause() != null) {
+            cause = cause.getCause();
+          }
+          throw new IllegalStateException(cause.getMessage());
+        }));
+  }
+}

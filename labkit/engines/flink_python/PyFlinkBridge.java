@@ -1,0 +1,69 @@
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.java.tuple.Tuple3;
+import org.apache.flink.api.java.tuple.Tuple5;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.graph.StreamGraph;
+
+/** The feed and the sink of a PyFlink job. PyFlink offers no way to write a watermark generator in Python. */
+public final class PyFlinkBridge {
+  private static final String END = "";
+  private final FlinkCluster cluster = new FlinkCluster();
+  private final BlockingQueue<String> replies = new LinkedBlockingQueue<>();
+  private volatile String failure;
+
+  public PyFlinkBridge() throws Exception {
+    System.setErr(System.out); // PyFlink never reads this JVM's stderr, so a full pipe would block it
+  }
+
+  /** Rows as (key, number, value). */
+  public DataStream<Tuple3<String, Integer, Long>> feed(StreamExecutionEnvironment env, String file, long delay, boolean atMax)
+      throws Exception {
+    List<Row> rows = Files.readAllLines(Path.of(file)).stream().map(Row::parse).toList();
+    return FlinkFeed.rows(env, rows, delay, atMax)
+        .map(row -> Tuple3.of(row.key, row.number, row.value), Types.TUPLE(Types.STRING, Types.INT, Types.LONG));
+  }
+
+  /** Results as (start, end, key, total, rows with spaces between). */
+  public void sink(DataStream<Tuple5<Long, Long, String, Long, String>> results) {
+    results.flatMap((result, nothing) -> {
+      Tally tally = new Tally();
+      tally.total = result.f3;
+      tally.rows = List.of(result.f4.split(" ")).stream().mapToInt(Integer::parseInt).toArray();
+      tally.count = tally.rows.length;
+      Log.result(Result.of(result.f0, result.f1, result.f2, tally));
+    }, Types.VOID);
+  }
+
+  public void submit(int request, StreamGraph graph) {
+    Log.open(request, line -> replies.add(line + "\n"));
+    cluster.submit(graph).whenComplete((done, error) -> {
+      failure = error == null ? null : error.getCause().getMessage();
+      replies.add(END);
+    });
+  }
+
+  /** Why the last job failed, or null. */
+  public String failure() {
+    return failure;
+  }
+
+  /** Waits for more reply lines. Empty once the job has ended. */
+  public String next() throws Exception {
+    List<String> lines = new ArrayList<>(List.of(replies.take()));
+    if (lines.get(0).equals(END)) {
+      return END;
+    }
+    replies.drainTo(lines);
+    if (lines.remove(END)) {
+      replies.add(END);
+    }
+    return String.join("", lines);
+  }
+}

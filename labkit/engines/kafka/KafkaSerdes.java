@@ -1,0 +1,37 @@
+import java.nio.ByteBuffer;
+import java.util.function.Function;
+import org.apache.kafka.common.serialization.Serde;
+import org.apache.kafka.common.serialization.Serdes;
+
+/** Rows and tallies as bytes. A row's key and time travel in the Kafka record itself. */
+final class KafkaSerdes {
+  static final Serde<Row> ROW = serde(
+      row -> ByteBuffer.allocate(12).putInt(row.number).putLong(row.value),
+      bytes -> {
+        Row row = new Row();
+        row.number = bytes.getInt();
+        row.value = bytes.getLong();
+        return row;
+      });
+
+  static final Serde<Tally> TALLY = serde(
+      tally -> {
+        ByteBuffer bytes = ByteBuffer.allocate(8 + 4 * tally.count).putLong(tally.total);
+        bytes.asIntBuffer().put(tally.rows, 0, tally.count);
+        return bytes;
+      },
+      bytes -> {
+        Tally tally = new Tally();
+        tally.total = bytes.getLong();
+        tally.count = bytes.remaining() / 4;
+        tally.rows = new int[tally.count];
+        bytes.asIntBuffer().get(tally.rows);
+        return tally;
+      });
+
+  private static <T> Serde<T> serde(Function<T, ByteBuffer> write, Function<ByteBuffer, T> read) {
+    return Serdes.serdeFrom(
+        (topic, value) -> value == null ? null : write.apply(value).array(),
+        (topic, bytes) -> bytes == null ? null : read.apply(ByteBuffer.wrap(bytes)));
+  }
+}

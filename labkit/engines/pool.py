@@ -1,0 +1,173 @@
+"""Warm workers: one for each engine and version, each with a thread and a queue, so engines run side by side."""
+
+import atexit
+import os
+import queue
+import threading
+import time
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from labkit.engines import cache
+from labkit.engines.choice import Choice
+from labkit.engines.drivers import fingerprint
+from labkit.engines.protocol import wire_query, wire_rows
+from labkit.engines.task import Aborted, Failed, Task, Unavailable
+from labkit.engines.worker import Worker
+from labkit.errors import BadInput
+from labkit.query import Query, spell
+from labkit.steplog import Emission, Outcome, State, StepLog
+from labkit.trace import Trace
+
+IDLE_SECONDS = 600.0
+
+
+@dataclass
+class Job:
+    """One engine's run. `future` gives an outcome whatever happens to the engine."""
+
+    choice: Choice
+    trace: Trace
+    outcome: Outcome
+    silence: float
+    rows: bytes = b""
+    cached_at: Path | None = None
+    task: Task = field(default_factory=Task)
+    future: Future[Outcome] = field(default_factory=Future)
+
+    def discard(self) -> None:
+        """For a superseded run: if it has not begun it never will. Either way its worker stays warm."""
+        self.future.cancel()
+
+    def abort(self) -> None:
+        """For an interrupted run: stop it now, at the cost of its worker."""
+        self.discard()
+        self.task.aborted.set()
+
+
+def submit(choice: Choice, trace: Trace, query: Query, *, use_cache: bool) -> Job:
+    started = time.perf_counter()
+    job = Job(choice, trace, choice.outcome(query), _silence())
+    query = job.outcome.query
+    if reason := choice.engine.refusal(trace, query):
+        job.future.set_result(replace(job.outcome, state="unsupported", message=reason))
+        return job
+    job.rows = wire_rows(trace, query)
+    if use_cache:
+        source = fingerprint(choice.engine.driver.sources(choice.version))
+        asked = wire_query(query, choice.switches)
+        job.cached_at = cache.entry(choice.name, choice.version, source, asked, trace.key_names, job.rows)
+        if log := cache.load(job.cached_at):
+            seconds = time.perf_counter() - started
+            job.future.set_result(replace(job.outcome, log=log, message=_remarks(job.outcome), seconds=seconds))
+            return job
+    with _lock:
+        if (choice.name, choice.version) not in _slots:
+            _slots[choice.name, choice.version] = _Slot()
+        _slots[choice.name, choice.version].jobs.put(job)
+    return job
+
+
+@atexit.register
+def stop_all() -> None:
+    """Stop every worker. The next run starts new ones."""
+    with _lock:
+        slots = list(_slots.values())
+        _slots.clear()
+    for slot in slots:
+        slot.close()
+
+
+def _silence() -> float:
+    text = os.environ.get("LABKIT_TIMEOUT") or "120"
+    if not text.replace(".", "", 1).isdecimal() or not float(text):
+        raise BadInput(f"LABKIT_TIMEOUT is a number of seconds above 0, not {text!r}.")
+    return float(text)
+
+
+def _remarks(outcome: Outcome) -> str:
+    query = outcome.query
+    if query.lateness and outcome.profile.lateness == "postpones":
+        return f"It has one setting for both, so it got delay + lateness = {spell(query.delay + query.lateness)}."
+    return ""
+
+
+class _Slot:
+    def __init__(self) -> None:
+        self.jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+        self._worker: Worker | None = None
+        self._job: Job | None = None
+        self._closing = False
+        self._thread = threading.Thread(target=self._serve, name="labkit-worker", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closing = True
+        self.jobs.put(None)
+        if job := self._job:
+            job.abort()
+        self._thread.join(10)
+
+    def _serve(self) -> None:
+        while True:
+            try:
+                self._job = job = self.jobs.get(timeout=IDLE_SECONDS if self._worker else None)
+            except queue.Empty:
+                self._stop_worker()
+                continue
+            if job is None:
+                return self._stop_worker()
+            if self._closing:
+                job.abort()
+            if job.future.set_running_or_notify_cancel():
+                job.future.set_result(self._run(job))
+            self._job = job = None  # a long trace is not held while idle
+
+    def _run(self, job: Job) -> Outcome:
+        started = time.perf_counter()
+        log = StepLog()
+        state: State = "failed"
+        try:
+            self._step_through(job, log)
+            state, message = "ok", _remarks(job.outcome)
+        except Unavailable as error:
+            state, message = "unavailable", str(error)
+        except Aborted:
+            message = "The run was interrupted."
+        except Exception as error:  # whatever it is, the caller is waiting for an outcome
+            message = str(error) if isinstance(error, Failed) else f"{type(error).__name__}: {error}"
+        log.sort()
+        if state != "ok":
+            self._stop_worker()
+        elif job.cached_at:
+            cache.save(job.cached_at, log)
+        return replace(job.outcome, state=state, message=message, log=log, seconds=time.perf_counter() - started)
+
+    def _step_through(self, job: Job, log: StepLog) -> None:
+        choice, trace, task = job.choice, job.trace, job.task
+        if not (self._worker and self._worker.alive()):
+            self._stop_worker()
+            launch = choice.prepare(task)
+            task.phase = "starting"
+            self._worker = Worker(launch)
+            self._worker.wait_until_ready(task)
+        task.phase = "running"
+        query = wire_query(job.outcome.query, choice.switches)
+        for reply in self._worker.request("count", query, job.rows, task, job.silence):
+            task.step = reply.step
+            if reply.kind != "clock":
+                key, rows = trace.key_names[reply.key], tuple(sorted(reply.rows))
+                emission = Emission(reply.step, reply.start, reply.end, key, rows, reply.total, reply.kind == "retract")
+                log.emissions.append(emission)
+            elif reply.step != trace.flush_step:
+                log.clocks[reply.step] = reply.clock
+
+    def _stop_worker(self) -> None:
+        if worker := self._worker:
+            self._worker = None
+            worker.stop()
+
+
+_lock = threading.Lock()
+_slots: dict[tuple[str, str], _Slot] = {}

@@ -1,0 +1,36 @@
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.storm.task.OutputCollector;
+import org.apache.storm.task.TopologyContext;
+import org.apache.storm.topology.base.BaseWindowedBolt;
+import org.apache.storm.tuple.Tuple;
+import org.apache.storm.tuple.Values;
+import org.apache.storm.windowing.TupleWindow;
+
+/** Count and total by key and window, as a Storm bolt. Storm's windows know no keys, so the bolt groups. */
+public final class StormPipeline extends BaseWindowedBolt {
+  private OutputCollector out;
+
+  public static BaseWindowedBolt count(Query query) {
+    return new StormPipeline()
+        .withWindow(Duration.of((int) query.size), Duration.of((int) query.slide))
+        .withTimestampField("time")
+        .withLag(Duration.of((int) (query.delay + query.lateness)));
+  }
+
+  @Override
+  public void prepare(Map<String, Object> config, TopologyContext context, OutputCollector collector) {
+    out = collector;
+  }
+
+  @Override
+  public void execute(TupleWindow window) {
+    Map<String, Tally> byKey = new HashMap<>();
+    for (Tuple tuple : window.get()) {
+      Row row = (Row) tuple.getValueByField("row");
+      byKey.computeIfAbsent(row.key, key -> new Tally()).add(row);
+    }
+    byKey.forEach((key, tally) ->
+        out.emit(new Values(Result.of(window.getStartTimestamp(), window.getEndTimestamp(), key, tally))));
+  }
+}

@@ -1,0 +1,118 @@
+"""One engine's process, seen from outside."""
+
+import os
+import queue
+import shutil
+import subprocess
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+import msgspec
+import psutil
+
+from labkit.engines.common.tether import descendants, kill
+from labkit.engines.drivers import Launch
+from labkit.engines.protocol import Reply, read_reply
+from labkit.engines.task import Failed, Task
+from labkit.engines.tools import DETACHED
+
+START_SECONDS = 300.0
+# Settings meant for the user's own installations, which would lead a worker to another version or a cluster.
+_FOREIGN = ("SPARK_", "PYSPARK_", "FLINK_", "PYFLINK_", "HADOOP_", "YARN_", "SUBMIT_ARGS", "CLASSPATH")
+
+
+class Worker:
+    """Serves one request at a time. After any failure it is of no further use: stop it."""
+
+    def __init__(self, launch: Launch) -> None:
+        self._scratch = Path(tempfile.mkdtemp(prefix="labkit-"))
+        env = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
+        env |= {**launch.env, "LABKIT_SCRATCH": str(self._scratch), "TMPDIR": str(self._scratch)}
+        pipe = subprocess.PIPE
+        self._process = psutil.Popen(
+            launch.command, cwd=self._scratch, env=env, stdin=pipe, stdout=pipe, stderr=pipe, **DETACHED
+        )
+        self._children: list[psutil.Process] = []
+        self._requests = 0
+        self._replies: queue.SimpleQueue[Reply | None] = queue.SimpleQueue()
+        self._said: deque[bytes] = deque(maxlen=200)
+        threading.Thread(target=self._read, args=(self._process.stdout,), daemon=True).start()
+        self._stderr = threading.Thread(target=self._overhear, args=(self._process.stderr,), daemon=True)
+        self._stderr.start()
+
+    def wait_until_ready(self, task: Task) -> None:
+        deque(self._receive(task, START_SECONDS), maxlen=0)
+        self._children = descendants(self._process)  # noted now: they cannot be found once their parent is killed
+
+    def alive(self) -> bool:
+        with suppress(psutil.NoSuchProcess):
+            return self._process.poll() is None and all(c.status() != psutil.STATUS_ZOMBIE for c in self._children)
+        return False
+
+    def request(self, pipeline: str, query: object, rows: bytes, task: Task, silence: float) -> Iterator[Reply]:
+        """Replies as they come. Raises `Failed` if the worker reports an error, dies, or is silent for too long."""
+        self._requests += 1
+        path = self._scratch / "rows.csv"
+        path.write_bytes(rows)
+        request = {"id": self._requests, "pipeline": pipeline, "query": query, "rows": str(path)}
+        with suppress(OSError):  # a dead worker shows when its replies end
+            self._process.stdin.write(msgspec.json.encode(request) + b"\n")
+            self._process.stdin.flush()
+        return self._receive(task, silence)
+
+    def stop(self) -> None:
+        family = [self._process, *descendants(self._process), *self._children]
+        kill(family)
+        self._process.wait()
+        with suppress(OSError):
+            self._process.stdin.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _receive(self, task: Task, silence: float) -> Iterator[Reply]:
+        heard = time.monotonic()
+        while True:
+            task.check()
+            try:
+                reply = self._replies.get(timeout=0.1)
+            except queue.Empty:
+                if time.monotonic() - heard > silence:
+                    raise Failed(
+                        f"It hung: no reply for {silence:g} s. If it is only slow, raise LABKIT_TIMEOUT."
+                    ) from None
+                continue
+            heard = time.monotonic()
+            if reply is None:
+                raise Failed(self._last_words())
+            if reply.kind == "error":
+                raise Failed(" ".join(reply.message.split())[:1000])
+            if reply.kind == "done":
+                return
+            yield reply
+
+    def _read(self, stdout: IO[bytes]) -> None:
+        with stdout:
+            for line in stdout:
+                try:
+                    self._replies.put(read_reply(line))
+                except msgspec.DecodeError:  # the JVM itself writes here, when it runs out of memory for one
+                    self._said.append(line)
+        self._replies.put(None)
+
+    def _overhear(self, stderr: IO[bytes]) -> None:
+        with stderr:
+            self._said.extend(stderr)
+
+    def _last_words(self) -> str:
+        self._stderr.join(1)
+        kill([self._process])
+        status = int(self._process.wait())
+        lines = [line.decode(errors="replace").strip() for line in list(self._said)]
+        errors = [line for line in lines if "Error" in line or "Exception" in line]
+        ended = f"Its process was killed (signal {-status})." if status < 0 else f"Its process ended with status {status}."
+        return f"{ended} It said: {errors[-1][:500]}" if errors and status >= 0 else ended

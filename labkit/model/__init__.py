@@ -1,0 +1,1 @@
+"""The semantic framework: what sets one engine's windows apart from another's."""

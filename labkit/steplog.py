@@ -1,0 +1,63 @@
+"""The step log: the one record that every engine produces and everything else reads."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from labkit.model.profile import Profile
+from labkit.query import Query
+
+State = Literal["ok", "unsupported", "unavailable", "failed"]
+Source = Literal["engine", "model", "recording"]
+
+
+class Emission(NamedTuple):
+    """One output, with the engine's own window label. `units` is the total at the trace's decimal scale."""
+
+    step: int
+    start: int
+    end: int
+    key: str
+    rows: tuple[int, ...] = ()
+    units: int = 0
+    retracts: bool = False
+
+
+@dataclass
+class StepLog:
+    """Always includes the flush, which has emissions but no clock."""
+
+    emissions: list[Emission] = field(default_factory=list)
+    clocks: dict[int, int] = field(default_factory=dict)  # by step: the clock after it
+
+    def sort(self) -> None:
+        """Order within a step is an engine's whim. The sort is stable, so one window's emissions keep theirs."""
+        self.emissions.sort(key=lambda emission: emission[:4])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of asking one engine to run one query."""
+
+    engine: str  # as it was asked for
+    title: str  # for people: "Kafka Streams"
+    version: str
+    options: tuple[str, ...]  # "cache=off"
+    profile: Profile
+    query: Query  # with this engine's own delay and lateness
+    source: Source = "engine"
+    state: State = "ok"
+    message: str = ""
+    seconds: float = 0.0
+    log: StepLog = field(default_factory=StepLog)
+
+    @property
+    def heading(self) -> tuple[str, ...]:
+        """The lines above this engine's column or panel."""
+        name = f"{self.title} {self.version}" if self.source == "engine" else f"{self.title} {self.source}"
+        return (name, *self.options)
+
+    @property
+    def remark(self) -> str:
+        """The message as a sentence that names the engine; empty if there is none."""
+        state = {"ok": "", "unsupported": " cannot run this", "unavailable": " is unavailable", "failed": " failed"}
+        return f"{self.engine}{state[self.state]}: {self.message}" if self.message else ""

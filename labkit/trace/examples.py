@@ -1,0 +1,14 @@
+"""The traces that come with the lab."""
+
+from labkit.errors import BadInput
+from labkit.paths import bundled
+from labkit.trace import Trace
+from labkit.words import listing
+
+
+def example(name: str) -> Trace:
+    """A trace from the lab's `data` folder, such as the paper's `unordered`, `ordered` or `total`."""
+    files = {path.stem: path for path in sorted(bundled("data").rglob("*.csv"))}
+    if name not in files:
+        raise BadInput(f"There is no example {name!r}. Choose {listing(files, 'or', most=50)}.")
+    return Trace.read(files[name])

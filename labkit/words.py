@@ -1,0 +1,21 @@
+"""Small pieces of English for messages and labels."""
+
+from collections.abc import Iterable
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def listing(items: Iterable[object], last: str = "and", most: int = 12) -> str:
+    """`a, b and c`, cut short after `most` items."""
+    names = [str(item) for item in items]
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1:,} more"]
+    return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def printable(text: str, width: int | None = None) -> str:
+    """A user's text with its control characters spelled out, so that it cannot steer a terminal or break a label."""
+    shown = "".join(c if c.isprintable() or c in "\u200c\u200d" else repr(c)[1:-1] for c in text)
+    return shown if width is None or len(shown) <= width else shown[: width - 1] + "…"
