@@ -10,7 +10,7 @@ from labkit.engines.catalog import MAIN
 from labkit.engines.choice import Choice, choose
 from labkit.errors import BadInput, EngineWarning
 from labkit.query import Query
-from labkit.steplog import Outcome
+from labkit.steplog import Outcome, remarks
 from labkit.trace import Trace
 
 MAX_MEMBERSHIPS = 50_000_000
@@ -29,9 +29,8 @@ def run(trace: Trace, query: Query | str, *, engines: str | Iterable[str] = MAIN
     """
     query = checked(trace, query)
     outcomes = outcomes_of(trace, query, choose(engines), cache=cache)
-    for outcome in outcomes:
-        if outcome.state in ("unavailable", "failed"):
-            warnings.warn(outcome.remark, EngineWarning, stacklevel=2)
+    for trouble in remarks(outcome for outcome in outcomes if outcome.state in ("unavailable", "failed")):
+        warnings.warn(trouble, EngineWarning, stacklevel=2)
     return Comparison(trace, query, outcomes)
 
 

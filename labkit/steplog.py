@@ -1,10 +1,12 @@
 """The step log: the one record that every engine produces and everything else reads."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from labkit.model.profile import Profile
 from labkit.query import Query
+from labkit.words import listing
 
 State = Literal["ok", "unsupported", "unavailable", "failed"]
 Source = Literal["engine", "model", "recording"]
@@ -51,13 +53,26 @@ class Outcome:
     log: StepLog = field(default_factory=StepLog)
 
     @property
-    def heading(self) -> tuple[str, ...]:
-        """The lines above this engine's column or panel."""
-        name = f"{self.title} {self.version}" if self.source == "engine" else f"{self.title} {self.source}"
-        return (name, *self.options)
+    def edition(self) -> str:
+        """The version, or what this is if not the engine itself."""
+        return self.version if self.source == "engine" else self.source
 
     @property
-    def remark(self) -> str:
-        """The message as a sentence that names the engine; empty if there is none."""
-        state = {"ok": "", "unsupported": " cannot run this", "unavailable": " is unavailable", "failed": " failed"}
-        return f"{self.engine}{state[self.state]}: {self.message}" if self.message else ""
+    def heading(self) -> tuple[str, ...]:
+        """The lines above this engine's column or panel."""
+        return (f"{self.title} {self.edition}", *self.options)
+
+
+def remarks(outcomes: Iterable[Outcome]) -> list[str]:
+    """Each message once, after the engines that it is about."""
+    lead = {
+        "ok": "Note on {}.",
+        "unsupported": "Not supported by {}.",
+        "unavailable": "Unavailable: {}.",
+        "failed": "Failed: {}.",
+    }
+    engines: dict[tuple[State, str], list[str]] = {}
+    for outcome in outcomes:
+        if outcome.message:
+            engines.setdefault((outcome.state, outcome.message), []).append(outcome.engine)
+    return [f"{lead[state].format(listing(names))} {message}" for (state, message), names in engines.items()]

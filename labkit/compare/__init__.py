@@ -11,8 +11,9 @@ import pandas as pd
 from labkit.compare import table
 from labkit.compare.groups import Group, line_up
 from labkit.compare.results import Result, results, verdicts, visible
+from labkit.errors import BadInput
 from labkit.query import Query
-from labkit.steplog import Emission, Outcome
+from labkit.steplog import Emission, Outcome, remarks
 from labkit.trace import Trace
 
 if TYPE_CHECKING:
@@ -114,6 +115,17 @@ class Comparison:
     @cached_property
     def _divergent(self) -> list[Group]:
         return [group for group in self._groups if len(group.camps(self._ran)) > 1]
+
+    def _with_output(self) -> list[Outcome]:
+        return [outcome for outcome in self._outcomes.values() if outcome.state == "ok" or outcome.log.emissions]
+
+    def _drawn(self) -> list[Outcome]:
+        if outcomes := self._with_output():
+            return outcomes
+        raise BadInput(" ".join(["No engine ran, so there is nothing to draw.", *self._remarks()]))
+
+    def _remarks(self) -> list[str]:
+        return remarks(self._outcomes.values())
 
     def _tally(self, output: Emission | Result) -> tuple[object, ...]:
         return len(output.rows), self.trace.amount(output.units), list(output.rows)

@@ -36,6 +36,11 @@ class Group:
             return list(engines)
         return [engine for camp in camps[1:] for engine in camp]
 
+    def usual(self, engines: Sequence[str]) -> Holding:
+        """What the largest camp holds or, if no camp is the largest, what all of them do."""
+        outliers = self.outliers(engines)
+        return frozenset.intersection(*map(self.holding, [e for e in engines if e not in outliers] or engines))
+
 
 def holding(results: Sequence[Result]) -> Holding:
     """The sets of rows that results hold. Labels and timing play no part."""

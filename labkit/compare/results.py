@@ -34,14 +34,14 @@ def results(outcome: Outcome, trace: Trace) -> list[Result]:
 
 
 def _mark_superseded(sessions: Sequence[Result]) -> list[Result]:
-    newest: dict[int, set[int]] = {}  # by row: the rows of the latest session that holds it
+    newest: dict[int, frozenset[int]] = {}  # by row: the rows of the latest session that holds it
     marked = []
     for session in sorted(sessions, key=lambda each: (each.step, len(each.rows)), reverse=True):
         later = newest.get(session.rows[0]) if session.rows else None
         if later is not None and later.issuperset(session.rows):
             session = session._replace(superseded=True)
         else:
-            newest.update(dict.fromkeys(session.rows, set(session.rows)))
+            newest.update(dict.fromkeys(session.rows, frozenset(session.rows)))
         marked.append(session)
     return sorted(marked)
 

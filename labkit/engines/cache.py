@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from labkit.paths import cache_dir
-from labkit.steplog import StepLog
+from labkit.steplog import Emission, StepLog
 
 FORMAT = 1
 
@@ -20,7 +20,7 @@ def entry(*parts: object) -> Path:
 
 def load(path: Path) -> StepLog | None:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=StepLog)
+        return StepLog(*msgspec.json.decode(path.read_bytes(), type=tuple[list[Emission], dict[int, int]]))
     except (OSError, ValueError, msgspec.DecodeError):  # absent or damaged: the engine runs again
         return None
 
@@ -30,7 +30,7 @@ def save(path: Path, log: StepLog) -> None:
     with suppress(OSError):  # a full or read-only disk costs the cache, not the result
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            draft.write_bytes(msgspec.json.encode(log))
+            draft.write_bytes(msgspec.json.encode([log.emissions, log.clocks]))
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

@@ -22,11 +22,11 @@ class Engine:
 
 
 def _no_difference(_: Trace, query: Query) -> str | None:
-    return "It has no difference windows; only Kafka Streams does." if query.kind == "difference" else None
+    return "Only Kafka Streams has difference windows." if query.kind == "difference" else None
 
 
 def _no_gaps(query: Query) -> str | None:
-    return "It refuses a slide longer than the window." if query.slide > query.size else None
+    return "The slide may not be longer than the window." if query.slide > query.size else None
 
 
 def _spark_refusal(trace: Trace, query: Query) -> str | None:
@@ -35,19 +35,21 @@ def _spark_refusal(trace: Trace, query: Query) -> str | None:
 
 def _kafka_refusal(trace: Trace, query: Query) -> str | None:
     if query.phase:
-        return "Its windows are aligned to time 0 and take no offset."
+        return "Windows are aligned to time 0 and take no offset."
     if (earliest := min(trace.times)) < 0:
-        return f"It refuses times below 0, and row {trace.times.index(earliest) + 1} has {earliest}."
+        return f"Kafka refuses times below 0, and row {trace.times.index(earliest) + 1} has {earliest}."
     return _no_gaps(query)
 
 
 def _storm_refusal(trace: Trace, query: Query) -> str | None:
     if query.kind == "session":
-        return "Its windowed bolts have no session windows."
+        return "Storm's windowed bolts have no session windows."
     if query.phase:
-        return "Its windows are aligned to time 0 and take no offset."
+        return "Windows are aligned to time 0 and take no offset."
     if max(query.size + query.slide, query.delay + query.lateness) >= 2**31:
-        return "Its durations are 32-bit: size + slide, and delay + lateness, must each be under 2^31 ms (24.8 days)."
+        return (
+            "Storm's durations are 32-bit: size + slide, and delay + lateness, must each be under 2^31 ms (24.8 days)."
+        )
     return _no_difference(trace, query)
 
 
@@ -57,10 +59,13 @@ SPARK = Profile(lateness="postpones")
 KAFKA = Profile(negative_starts="skipped", session_end="last", lateness="postpones", clock="stream time")
 STORM = Profile(ends="(]", grid="end", lateness="postpones")
 
-_BEAM_OPTIONS: Options = {"panes": {"accumulating": {}, "discarding": {}}}
+_BEAM_OPTIONS: Options = {"panes": {"accumulating": {}, "discarding": {"panes": "discarding"}}}
 _FLINK_OPTIONS: Options = {"watermark": {"stock": {}, "max": {"clock": "watermark", "fires_at": "end - 1"}}}
 _KAFKA_OPTIONS: Options = {"cache": {"on": {}, "off": {}}}
-_SPARK_OPTIONS: Options = {"mode": {"auto": {}, "complete": {"eviction": "never"}}, "no_data_batches": {"on": {}, "off": {}}}
+_SPARK_OPTIONS: Options = {
+    "mode": {"auto": {}, "complete": {"eviction": "never"}},
+    "no_data_batches": {"on": {}, "off": {}},
+}
 
 ENGINES = {
     "beam": Engine(
@@ -109,8 +114,10 @@ ENGINES = {
             "apache-flink",
             jars=("pyflink/lib", "pyflink/opt"),
             borrows=(
-*(f"common/{name}.java" for name in ("Row", "Tally", "Result", "Log")),
-"flink/FlinkFeed.java", "flink/FlinkCluster.java",),
+                *(f"common/{name}.java" for name in ("Row", "Tally", "Result", "Log")),
+                "flink/FlinkFeed.java",
+                "flink/FlinkCluster.java",
+            ),
             newest_python=(3, 12),
         ),
         FLINK,

@@ -89,7 +89,7 @@ def _silence() -> float:
 def _remarks(outcome: Outcome) -> str:
     query = outcome.query
     if query.lateness and outcome.profile.lateness == "postpones":
-        return f"It has one setting for both, so it got delay + lateness = {spell(query.delay + query.lateness)}."
+        return f"There is one setting for both, given delay + lateness = {spell(query.delay + query.lateness, ' ')}."
     return ""
 
 

@@ -52,7 +52,7 @@ class Worker:
 
     def alive(self) -> bool:
         with suppress(psutil.NoSuchProcess):
-            return self._process.poll() is None and all(c.status() != psutil.STATUS_ZOMBIE for c in self._children)
+            return all(each.status() != psutil.STATUS_ZOMBIE for each in (self._process, *self._children))
         return False
 
     def request(self, pipeline: str, query: object, rows: bytes, task: Task, silence: float) -> Iterator[Reply]:
@@ -111,8 +111,10 @@ class Worker:
     def _last_words(self) -> str:
         self._stderr.join(1)
         kill([self._process])
-        status = int(self._process.wait())
+        status = int(self._process.wait() or 0)
         lines = [line.decode(errors="replace").strip() for line in list(self._said)]
         errors = [line for line in lines if "Error" in line or "Exception" in line]
-        ended = f"Its process was killed (signal {-status})." if status < 0 else f"Its process ended with status {status}."
+        ended = (
+            f"Its process was killed (signal {-status})." if status < 0 else f"Its process ended with status {status}."
+        )
         return f"{ended} It said: {errors[-1][:500]}" if errors and status >= 0 else ended

@@ -14,3 +14,4 @@ class Profile:
     clock: Literal["watermark", "watermark - 1", "stream time"] = "watermark"
     fires_at: Literal["end", "end - 1"] = "end"
     eviction: Literal["on time", "never"] = "on time"
+    panes: Literal["accumulating", "discarding"] = "accumulating"

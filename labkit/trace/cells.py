@@ -34,7 +34,7 @@ def times(table: Table, name: str | None) -> tuple[int, ...]:
             raise table.error(index, "the time is blank.")
         if time is None or time != int(time):
             raise table.error(index, f"the time {_quoted(cell)} is not a whole number of milliseconds.")
-        if abs(time) > MAX_TIME:
+        if not -MAX_TIME <= time <= MAX_TIME:
             raise table.error(
                 index, f"the time {_quoted(cell)} is past the limit of ±{MAX_TIME:,} ms. Is it in µs or ns?"
             )
@@ -59,7 +59,7 @@ def values(table: Table, name: str | None, keys: Sequence[str]) -> tuple[tuple[i
         number = _number(cell or "1") if key else 0
         if number is None:
             raise table.error(index, f"the value {_quoted(cell)} is not a number such as 12 or -0.5.")
-        if abs(number) > MAX_TOTAL:
+        if not -MAX_TOTAL <= number <= MAX_TOTAL:
             raise table.error(index, f"the value {_quoted(cell)} is past the limit of {MAX_TOTAL:,}.")
         numbers.append(number)
     if blanks:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
@@ -66,12 +67,10 @@ def from_frame(frame: pd.DataFrame) -> Table:
     return Table("The frame", [str(name).strip() for name in frame], columns, range(1, len(frame) + 1), "row")
 
 
-def _as_text(column: "pd.Series[str]") -> list[str]:
+def _as_text(column: Any) -> list[str]:
     cells: Sequence[object] = column.tolist()
     if column.dtype.kind in "mM":
-        ticks_a_ms = pd.Timedelta(1, "ms") / pd.Timedelta(1, column.dt.unit)
-        whole = column.array.asi8.tolist()  # type: ignore[attr-defined]
-        cells = [t * 1000 if ticks_a_ms < 1 else t // int(ticks_a_ms) for t in whole]
+        cells = column.dt.as_unit("ms").array.asi8.tolist()
     elif column.dtype.kind == "f":  # pandas turns whole numbers into floats to make room for a blank
         cells = [str(cell).removesuffix(".0") for cell in column.to_numpy()]
     return ["" if blank else str(cell) for cell, blank in zip(cells, column.isna(), strict=True)]

@@ -28,7 +28,9 @@ def count(rows: beam.PCollection, query: Query) -> beam.PCollection:
             trigger=trigger.AfterWatermark(
                 early=trigger.AfterCount(1) if query.updates else None, late=trigger.AfterCount(1)
             ),
-            accumulation_mode=trigger.AccumulationMode.DISCARDING if discarding else trigger.AccumulationMode.ACCUMULATING,
+            accumulation_mode=trigger.AccumulationMode.DISCARDING
+            if discarding
+            else trigger.AccumulationMode.ACCUMULATING,
             allowed_lateness=millis(query.lateness),
         )
         | beam.GroupByKey()

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from pyflink.common import Time, Types
-from pyflink.datastream import AggregateFunction, DataStream, KeyedStream, WindowFunction, window
+from pyflink.datastream import DataStream, KeyedStream, WindowFunction, window
 
 from ..common.serve import Query
 
-Tally = tuple[int, list[int]]  # the total, and the rows' numbers
+Row = tuple[str, int, int]
 RESULT = [Types.LONG(), Types.LONG(), Types.STRING(), Types.LONG(), Types.STRING()]
 
 
@@ -24,29 +24,16 @@ def count(rows: KeyedStream, query: Query) -> DataStream:
         rows.window(windows)
         .trigger(OnEveryRow() if query.updates else window.EventTimeTrigger())
         .allowed_lateness(query.lateness)
-        .aggregate(Sum(), Label(), output_type=Types.TUPLE(RESULT))
+        .apply(Sum(), output_type=Types.TUPLE(RESULT))
     )
 
 
-class Sum(AggregateFunction):
-    def create_accumulator(self) -> Tally:
-        return 0, []
+class Sum(WindowFunction):
+    """Not an AggregateFunction: in thread mode PyFlink loses one's state when a row joins two sessions."""
 
-    def add(self, row: tuple[str, int, int], tally: Tally) -> Tally:
-        _, number, value = row
-        return self.merge(tally, (value, [number]))
-
-    def merge(self, a: Tally, b: Tally) -> Tally:
-        return a[0] + b[0], a[1] + b[1]
-
-    def get_result(self, tally: Tally) -> Tally:
-        return tally
-
-
-class Label(WindowFunction):
-    def apply(self, key: str, at: window.TimeWindow, tallies: Iterable[Tally]) -> Iterator[tuple[object, ...]]:
-        for total, rows in tallies:
-            yield at.start, at.end, key, total, " ".join(map(str, rows))
+    def apply(self, key: str, at: window.TimeWindow, inputs: Iterable[Row]) -> Iterator[tuple[object, ...]]:
+        _, numbers, values = zip(*inputs, strict=True)
+        yield at.start, at.end, key, sum(values), " ".join(map(str, numbers))
 
 
 class OnEveryRow(window.EventTimeTrigger):

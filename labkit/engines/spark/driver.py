@@ -28,6 +28,15 @@ _SETTINGS = {
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     "spark.sql.streaming.pollingDelay": "1ms",
     "spark.sql.streaming.checkpoint.fileChecksum.enabled": "false",
+    "spark.sql.streaming.stateStore.stateSchemaCheck": "false",
+    "spark.sql.constraintPropagation.enabled": "false",
+    "spark.sql.artifact.isolation.enabled": "false",
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.ui.retainedExecutions": "10",
+    "spark.ui.retainedJobs": "10",
+    "spark.ui.retainedStages": "10",
+    "spark.broadcast.compress": "false",
+    "spark.broadcast.blockSize": "64k",
     "spark.hadoop.fs.file.impl": "QuietFileSystem",
 }
 
@@ -55,14 +64,23 @@ def _streaming_class(spark: SparkSession, package: str, name: str) -> str:
     return ".".join(["org.apache.spark.sql.execution.streaming", *[package] * moved, name])
 
 
+def _shrink_hadoop_settings(spark: SparkSession) -> None:
+    """Each micro-batch broadcasts them twice, gzipping a thousand defaults, which come back as classes load."""
+    hadoop = spark.sparkContext._jsc.hadoopConfiguration()
+    hadoop.clear()
+    hadoop.set("fs.file.impl", _SETTINGS["spark.hadoop.fs.file.impl"])
+
+
 def _run(spark: SparkSession, request: Request) -> None:
     query, jvm = request.query, spark._jvm
+    _shrink_hadoop_settings(spark)
     idle_batches = query.options.get("no_data_batches") != "off"
     spark.conf.set("spark.sql.streaming.noDataMicroBatches.enabled", idle_batches)
     memory_stream = getattr(jvm, _streaming_class(spark, "runtime", "MemoryStream"))
     feed = memory_stream.apply(jvm.org.apache.spark.sql.Encoders.STRING(), spark._jsparkSession.sqlContext())
+    rows_in = _parse(DataFrame(feed.toDF(), spark))
     # Ticks go through the aggregate: Spark would push a filter below the watermark, and they would not move it.
-    results = pipeline.count(_parse(DataFrame(feed.toDF(), spark)), query).selectExpr(
+    results = pipeline.count(rows_in, query).selectExpr(
         "concat('[', concat_ws(',', unix_millis(window.start), unix_millis(window.end), concat('\"', key, '\"'), total,"
         " cast(rows as string)), ']')"
     )

@@ -1,0 +1,25 @@
+"""What the benchmarks share: timing, and a table of each figure against its target."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def median_seconds(work: Callable[[], object], runs: int = 7) -> float:
+    return statistics.median(seconds(work) for _ in range(runs))
+
+
+def head() -> None:
+    print("| What | Measured | Target | Ratio |\n|---|--:|--:|--:|")
+
+
+def line(what: str, measured: float, target: float | None = None, unit: str = "s") -> None:
+    """A ratio of at most 1 meets the target."""
+    against = f"{target:g} {unit} | {measured / target:.2f}" if target else " | "
+    print(f"| {what} | {measured:.3g} {unit} | {against} |", flush=True)

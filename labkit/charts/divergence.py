@@ -1,0 +1,139 @@
+"""The divergence timeline: one line a window, its span, then each engine's count."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import altair as alt
+
+from labkit.charts.figure import Figure, Mark, TimeAxis, canvas, chosen_keys, figure, layers, legend
+from labkit.charts.theme import text_width
+from labkit.compare.groups import Group
+from labkit.compare.results import Result
+from labkit.compare.table import MARK, MAX_LINES, page, summary
+from labkit.errors import BadInput
+from labkit.steplog import Outcome
+from labkit.windows import brackets, label
+from labkit.words import listing, printable
+
+if TYPE_CHECKING:
+    from labkit.compare import Comparison
+
+LINE = 22  # pixels
+_LEGEND = {
+    "span": "no difference",
+    "differing span": "engines differ",
+    "closed end": "closed end",
+    "open end": "open end",
+    "differs": f"{MARK} holds other rows than most",
+}
+
+Line = dict[str, Result]  # by engine: the results that have one start and end
+
+
+def divergence_chart(run: Comparison, keys: Iterable[str] | None) -> Figure:
+    outcomes = [outcome for outcome in run._drawn() if outcome.state == "ok"]
+    if not outcomes:
+        raise BadInput("No engine ran to the end, so there is nothing to compare. See status.")
+    chosen = set(chosen_keys(run.trace, keys))
+    groups, cut = page([group for group in run._groups if group.key in chosen], run._ran, MAX_LINES)
+    time = TimeAxis.around([t for group in groups for t in (group.start, group.end)], 380, 14, 14)
+    column = max(text_width(line, 11.5) for outcome in outcomes for line in _heading(outcome)) + 14
+    centres = {outcome.engine: (at + 0.5) * column for at, outcome in enumerate(outcomes)}
+
+    spans: list[Mark] = []
+    cells = list(_headings(outcomes, centres))
+    top = 0
+    for group in groups:
+        lines = _lines(group)
+        bottom = top + LINE * len(lines)
+        for at, line in enumerate(lines):
+            y = top + (at + 0.5) * LINE
+            odd = [engine for engine in run._ran if _stands_out(group, line, engine, run._ran)]
+            name = f"{printable(group.key, 24)}:  " * (len(run.trace.key_names) > 1)
+            spans += _spans(line, outcomes, bool(odd), time, y, name)
+            for engine, x in centres.items():
+                cells += _cell(line.get(engine), engine in odd, x, y, column)
+        if top:
+            spans.append({"mark": "separator", "x": time.x(time.low), "x2": time.x(time.high), "y": top, "y2": top})
+            cells.append({"mark": "separator", "x": 0, "x2": column * len(centres), "y": top, "y2": top})
+        top = bottom
+
+    height = max(top, LINE)
+    spans = spans or [{"mark": "note", "x": time.x(time.low + time.ms(8)), "y": LINE / 2, "text": "No window fired."}]
+    drawn = layers(spans, time.channel(), alt.Y("y:Q", scale=None))
+    left = alt.LayerChart(data=alt.NamedData("spans"), layer=list(drawn.values()), width=time.width, height=height)
+    right = canvas("cells", cells, column * len(centres), height)
+    width = time.width + column * len(centres)
+    used = {mark["mark"] for mark in (*spans, *cells)}
+    key_chart, key_marks = legend(
+        "divergence key", {name: meaning for name, meaning in _LEGEND.items() if name in used}, width
+    )
+    notes = [*[cut] * bool(cut), *run._remarks()]
+    parts = [alt.hconcat(left, right, spacing=6), *[key_chart] * bool(key_marks)]
+    data = {"spans": spans, "cells": cells, "divergence key": key_marks}
+    return figure(parts, data, f"{run.query}: {summary(run)}", notes, width)
+
+
+def _heading(outcome: Outcome) -> list[str]:
+    ends = [label("start", "end", outcome.query, outcome.profile)] * (outcome.query.kind != "session")
+    return [outcome.title, outcome.edition, *outcome.options, *ends]
+
+
+def _headings(outcomes: Sequence[Outcome], centres: dict[str, float]) -> Iterator[Mark]:
+    depth = max(len(_heading(outcome)) for outcome in outcomes)
+    for outcome in outcomes:
+        for at, text in enumerate(_heading(outcome)):
+            y = 4 - 14 * (depth - at)
+            yield {"mark": "cell" if at else "column", "x": centres[outcome.engine], "y": y, "text": text, "tip": text}
+
+
+def _lines(group: Group) -> list[Line]:
+    """Engines that label a session differently get a line for each label, in the order that they first fired."""
+    lines: dict[tuple[int, int], Line] = {}
+    for engine, results in group.results.items():
+        for result in results:
+            lines.setdefault((result.start, result.end), {})[engine] = result
+    return [lines[at] for at in sorted(lines, key=lambda at: (min(r.step for r in lines[at].values()), at))]
+
+
+def _spans(
+    line: Line, outcomes: Sequence[Outcome], differs: bool, time: TimeAxis, y: float, key: str
+) -> Iterator[Mark]:
+    """A bar for each way in which the engines on this line close their ends."""
+    _, start, end, *_ = next(iter(line.values()))
+    ways: dict[str, list[str]] = {}
+    for outcome in outcomes:
+        if outcome.engine in line:
+            ways.setdefault(brackets(outcome.query, outcome.profile), []).append(outcome.engine)
+    yield {"mark": "note right", "x": time.x(time.low), "y": y, "text": f"{key}{start} to {end}"}
+    for at, (ends, engines) in enumerate(sorted(ways.items(), reverse=True)):
+        level = y + 8 * (at - (len(ways) - 1) / 2)
+        tip = f"{ends[0]}{start}, {end}{ends[1]} in {listing(engines)}"
+        place = {"x": time.x(start), "x2": time.x(end), "y": level, "y2": level}
+        yield {"mark": "differing span" if differs else "span", **place, "tip": tip}
+        for bracket, edge in zip(ends, (start, end), strict=True):
+            yield {"mark": "closed end" if bracket in "[]" else "open end", "x": time.x(edge), "y": level, "tip": tip}
+
+
+def _stands_out(group: Group, line: Line, engine: str, engines: Sequence[str]) -> bool:
+    """Whether this is a line where an outlier parts from the usual: it has other rows here, or only lacks these."""
+    if engine not in group.outliers(engines):
+        return False
+    usual = group.usual(engines)
+    if engine in line:
+        return line[engine].rows not in usual
+    own = group.holding(engine)
+    return own <= usual and any(result.rows not in own for result in line.values())
+
+
+def _cell(result: Result | None, odd: bool, x: float, y: float, width: float) -> Iterator[Mark]:
+    if odd:
+        yield {"mark": "differs", "x": x - width / 2 + 1, "x2": x + width / 2 - 1, "y": y - 10, "y2": y + 10}
+    if result:
+        tip = f"rows {listing(result.rows, most=20)}, at step {result.step}" + ", superseded" * result.superseded
+        text = f"{MARK} " * odd + str(len(result.rows))
+        yield {"mark": "differing cell" if odd else "cell", "x": x, "y": y, "text": text, "tip": tip}
+    elif odd:
+        yield {"mark": "differing cell", "x": x, "y": y, "text": f"{MARK} none", "tip": "no result"}

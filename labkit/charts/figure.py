@@ -1,0 +1,166 @@
+"""What the charts share: marks as records, a legend, a time axis, and a figure that needs no network."""
+
+import base64
+import io
+import json
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import altair as alt
+import vl_convert
+from PIL import Image
+
+from labkit.charts.theme import CONFIG, MARKS, text_width
+from labkit.errors import BadInput
+from labkit.query import UNITS
+from labkit.trace import Trace
+from labkit.words import listing
+
+LIVE = "application/vnd.vegalite.v5+json"
+
+Mark = dict[str, Any]  # `mark` names a style in the theme; then x, y, and as it needs x2, y2, text, tip
+
+
+class Figure(alt.VConcatChart):
+    """An Altair chart that shows and saves offline, whichever renderer the user's own charts use."""
+
+    def _repr_mimebundle_(self, *_: Any, **__: Any) -> Any:
+        """JupyterLab brings Vega-Lite 5, and these charts use nothing newer. The PNG is for GitHub, and for a notebook
+        that is not trusted yet, where JupyterLab shows neither Vega-Lite nor SVG."""
+        spec = self.to_dict(validate=False)
+        live = {**spec, "$schema": "https://vega.github.io/schema/vega-lite/v5.json"}
+        picture, png = Image.open(io.BytesIO(vl_convert.vegalite_to_png(spec, scale=1.5))), io.BytesIO()
+        picture.convert("RGB").save(png, "PNG")  # a third of the size that vl-convert writes
+        width = round(picture.width / 1.5)
+        bundle = {LIVE: live, "image/png": base64.b64encode(png.getvalue()).decode(), "text/plain": "<chart>"}
+        return bundle, {"image/png": {"width": width}, LIVE: {"embed_options": {"renderer": "svg", "actions": False}}}
+
+    def to_html(self, *_: Any, **__: Any) -> str:
+        """One self-contained page."""
+        # The spec lands inside a script element, which a key such as `</script>` must not be able to end.
+        spec = json.dumps(self.to_dict(validate=False)).replace("<", "LABKIT_LESS_THAN")
+        return vl_convert.vegalite_to_html(spec, bundle=True, renderer="svg").replace("LABKIT_LESS_THAN", r"\u003c")
+
+    def save(self, fp: Any, format: Any = None, *args: Any, **kwargs: Any) -> None:
+        if isinstance(fp, str | Path):
+            format = format or Path(fp).suffix.lstrip(".").lower()
+            if format == "html":
+                Path(fp).write_text(self.to_html(), encoding="utf-8")
+                return
+        if format == "png" and not args:
+            kwargs.setdefault("scale_factor", 2)
+        super().save(fp, format, *args, **kwargs)
+
+
+def figure(
+    parts: Sequence[Any], data: Mapping[str, list[Mark]], title: str, notes: Iterable[str], width: float
+) -> Figure:
+    lines = [line for note in notes for line in textwrap.wrap(note, max(int(width / 4.9), 60))]
+    chart = Figure(vconcat=list(parts), spacing=14, background="white", padding=10, config=CONFIG)
+    chart.title = alt.TitleParams(title, subtitle=lines) if lines else title
+    chart.datasets = dict(data)
+    return chart
+
+
+def stacked(*charts: alt.VConcatChart) -> Figure:
+    """Several figures as one. Their datasets must have different names."""
+    parts = [alt.VConcatChart(vconcat=chart.vconcat, title=chart.title, spacing=chart.spacing) for chart in charts]
+    whole = Figure(vconcat=parts, spacing=36, background="white", padding=10, config=CONFIG)
+    whole.datasets = {name: marks for chart in charts for name, marks in chart.datasets.items()}
+    whole.params = [param for chart in charts if isinstance(chart.params, list) for param in chart.params]
+    return whole
+
+
+def layer(name: str, x: alt.X, y: alt.Y, tips: bool = True) -> alt.Chart:
+    """Draws the records whose `mark` is `name`."""
+    style = MARKS[name]
+    channels: dict[str, Any] = {"x": x, "y": y}
+    if style["type"] == "text":
+        channels["text"] = alt.Text("text:N")
+    elif style["type"] != "point":
+        channels |= {"x2": alt.X2("x2"), "y2": alt.Y2("y2")}
+    if tips:
+        channels["tooltip"] = alt.Tooltip("tip:N")
+    chart: alt.Chart = alt.Chart(mark=alt.MarkDef(**style, aria=False)).encode(**channels)
+    return chart.transform_filter(alt.FieldEqualPredicate(field="mark", equal=name))
+
+
+def layers(marks: Iterable[Mark], x: alt.X, y: alt.Y) -> dict[str, alt.Chart]:
+    """A layer for each style in use, in the theme's order."""
+    tips = {mark["mark"]: "tip" in mark for mark in marks}
+    return {name: layer(name, x, y, tips[name]) for name in MARKS if name in tips}
+
+
+def canvas(name: str, marks: Sequence[Mark], width: float, height: float) -> alt.LayerChart:
+    """Marks whose coordinates are pixels, from the dataset `name`."""
+    drawn = layers(marks, alt.X("x:Q", scale=None), alt.Y("y:Q", scale=None))
+    view = alt.ViewBackground(stroke=None)
+    return alt.LayerChart(data=alt.NamedData(name), layer=list(drawn.values()), width=width, height=height, view=view)
+
+
+def legend(dataset: str, entries: Mapping[str, str], width: float) -> tuple[alt.LayerChart, list[Mark]]:
+    """A sample of each mark with its meaning."""
+    marks: list[Mark] = []
+    x, y = 0.0, 8
+    for name, meaning in entries.items():
+        kind = MARKS[name]["type"]
+        sample = 10 if kind == "point" else 18
+        if x and x + sample + 6 + text_width(meaning) > width:
+            x, y = 0, y + 18
+        reach = 5 * (kind == "rect")
+        place = {"x": x + 5, "y": y} if kind == "point" else {"x": x, "x2": x + sample, "y": y - reach, "y2": y + reach}
+        marks += [{"mark": name, **place}, {"mark": "note", "x": x + sample + 6, "y": y, "text": meaning}]
+        x += sample + text_width(meaning) + 20
+    return canvas(dataset, marks, width, y + 8), marks
+
+
+def chosen_keys(trace: Trace, keys: Iterable[str] | None) -> list[str]:
+    chosen = list(dict.fromkeys(trace.key_names if keys is None else [keys] if isinstance(keys, str) else keys))
+    if unknown := [key for key in chosen if key not in trace.key_names]:
+        raise BadInput(f"The trace has no key {unknown[0]!r}. It has {listing(map(repr, trace.key_names))}.")
+    return chosen
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    """Event time from `low` to `high` ms over `width` pixels. Long times are shown from an origin, in a larger unit."""
+
+    low: float
+    high: float
+    width: float
+
+    @classmethod
+    def around(cls, times: Sequence[int], width: float, left: float = 10, right: float = 14) -> "TimeAxis":
+        """With this many pixels to spare on either side."""
+        low, high = min(times, default=0), max(times, default=0)
+        ms_a_pixel = max(high - low, 4) / (width - left - right)
+        return cls(low - left * ms_a_pixel, low + (width - left) * ms_a_pixel, width)
+
+    @property
+    def unit(self) -> str:
+        return next((unit for unit, ms in UNITS.items() if self.high - self.low >= 5 * ms), "ms")
+
+    @property
+    def origin(self) -> int:
+        unit = UNITS[self.unit]
+        step: int = unit * 10 ** len(str(int((self.high - self.low) / unit)))
+        return int(self.low // step * step) if abs(self.low) > 1000 * unit else 0
+
+    def x(self, time: float) -> float:
+        """In the axis's unit, and kept inside the panel."""
+        return round((min(max(time, self.low), self.high) - self.origin) / UNITS[self.unit], 4)
+
+    def pixel(self, time: float) -> float:
+        return (min(max(time, self.low), self.high) - self.low) / self.ms(1)
+
+    def ms(self, pixels: float) -> float:
+        return pixels * (self.high - self.low) / self.width
+
+    def channel(self) -> alt.X:
+        title = f"event time ({self.unit}{f' after {self.origin}' * bool(self.origin)})"
+        scale = alt.Scale(domain=[self.x(self.low), self.x(self.high)], nice=False, zero=False)
+        axis = alt.Axis(title=title, tickCount=int(self.width // 45), tickMinStep=1, format="d", labelFlush=False)
+        return alt.X("x:Q", scale=scale, axis=axis)

@@ -1,0 +1,209 @@
+"""The marks of one lifecycle panel: one engine, one key."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from labkit.charts.figure import Mark, TimeAxis
+from labkit.charts.theme import text_width
+from labkit.compare.lives import Moment, Pane
+from labkit.compare.results import visible
+from labkit.steplog import Emission, Outcome
+from labkit.trace import Trace
+from labkit.windows import brackets, label, starts
+from labkit.words import listing, printable
+
+# A row and the clock that it moves sit on the step's line. What the step emits is drawn just below that, and what it
+# retracts just above, so that none hides another.
+FIRING = 0.32
+
+Box = tuple[float, float, float, float]  # left, top, right, bottom in pixels
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What every panel shares."""
+
+    time: TimeAxis
+    first: int
+    last: int  # the last line, which may be the flush
+    row_height: float
+    lane: float  # in pixels; 0 unless windows overlap, and are drawn as lanes at their ends
+
+    @property
+    def top(self) -> float:
+        return self.first - 0.7
+
+    @property
+    def bottom(self) -> float:
+        return self.last + FIRING + 19 / self.row_height
+
+    @property
+    def height(self) -> float:
+        return (self.bottom - self.top) * self.row_height
+
+    def y(self, moment: Moment) -> float:
+        return min(max(moment.row + FIRING * moment.ends_step, self.top), self.bottom)
+
+    def span(self, start: int, end: int) -> tuple[float, float]:
+        """Where a window is drawn, in ms. Never so narrow that it cannot be seen."""
+        if self.lane:
+            return end + self.time.ms(1), end + self.time.ms(1 + self.lane)
+        spare = max(self.time.ms(4) - (end - start), 0) / 2
+        return start - spare, end + spare
+
+
+class Panel:
+    def __init__(
+        self, frame: Frame, trace: Trace, outcome: Outcome, key: str, panes: Sequence[Pane], verdicts: Mapping[int, str]
+    ) -> None:
+        self.frame, self.trace, self.outcome, self.key = frame, trace, outcome, key
+        self.panes, self.verdicts = panes, verdicts
+        self.rows = range(frame.first, min(frame.last, len(trace)) + 1)
+        self.emissions = [e for e in visible(outcome, trace) if e.key == key and frame.first <= e.step <= frame.last]
+        self.taken: list[tuple[Box, float]] = []  # what a label should not cover, and how much that would matter
+
+    def marks(self) -> list[Mark]:
+        """Labels come last, to go where nothing else is."""
+        parts = (self._batches, self._panes, self._clock, self._emissions, self._pips, self._rows, self._labels)
+        return [mark for part in parts for mark in part()]
+
+    def _shape(
+        self, name: str, xs: tuple[float, float], ys: tuple[float, float], weight: float = 0, **more: object
+    ) -> Mark:
+        time = self.frame.time
+        if weight:
+            self._occupy(xs, ys, weight)
+        return {"mark": name, "x": time.x(xs[0]), "x2": time.x(xs[1]), "y": ys[0], "y2": ys[1], **more}
+
+    def _occupy(self, xs: tuple[float, float], ys: tuple[float, float], weight: float) -> None:
+        (left, top), (right, bottom) = self._pixels(xs[0], ys[0]), self._pixels(xs[1], ys[1])
+        self.taken.append(((left - 1, top - 1, right + 1, bottom + 1), weight))
+
+    def _point(self, name: str, time: float, y: float, radius: float, **more: object) -> Mark:
+        left, top = self._pixels(time, y)
+        self.taken.append(((left - radius, top - radius, left + radius, top + radius), 10))
+        return {"mark": name, "x": self.frame.time.x(time), "y": y, **more}
+
+    def _pixels(self, time: float, y: float) -> tuple[float, float]:
+        return self.frame.time.pixel(time), y * self.frame.row_height
+
+    def _label(self, window: Pane | Emission) -> str:
+        return label(window.start, window.end, self.outcome.query, self.outcome.profile)
+
+    def _batches(self) -> Iterator[Mark]:
+        for _, members in groupby(self.rows, lambda row: self.trace.steps[row - 1]):
+            first, *rest = members
+            if rest:
+                yield self._shape("batch", (self.frame.time.low, self.frame.time.high), (first - 0.45, rest[-1] + 0.45))
+
+    def _panes(self) -> Iterator[Mark]:
+        for pane in self.panes:
+            ys = (self.frame.y(pane.since), self.frame.y(pane.until))
+            tip = f"{self._label(pane)} {'is ' * (pane.state == 'open')}{pane.state}"
+            xs = self.frame.span(pane.start, pane.end)
+            yield self._shape(pane.state, xs, ys, tip=tip)
+            yield self._shape("lit", xs, ys, rows=[row for row in sorted(pane.rows) if row in self.rows])
+            for x in xs * (pane.state == "lingers" and not self.frame.lane):
+                self._occupy((x, x), ys, 1)
+
+    def _clock(self) -> Iterator[Mark]:
+        time, clocks = self.frame.time, self.outcome.log.clocks
+        before = max((step for step in clocks if step < self.frame.first), default=None)
+        moves = [(self.frame.top, clocks[before])] if before else []
+        for step in self.rows:
+            if step in clocks and (not moves or clocks[step] != moves[-1][1]):
+                moves.append((step, clocks[step]))
+        ended = self.frame.last if self.outcome.state == "ok" else max(clocks, default=0)
+        flushed = ended == self.trace.flush_step
+        for (since, clock), (until, following) in zip(moves, [*moves[1:], (ended, None)], strict=False):
+            tip = f"clock {clock}"
+            if time.low <= clock <= time.high:
+                yield self._shape("clock", (clock, clock), (since, until), 2, tip=tip)
+            reach = time.high if following is None and flushed else following
+            if reach is not None and clock < time.high and reach > time.low:
+                yield self._shape("clock", (clock, reach), (until, until), 3, tip=tip)
+
+    def _emissions(self) -> Iterator[Mark]:
+        for emission in self.emissions:
+            xs = self.frame.span(emission.start, emission.end)
+            if emission.retracts:
+                y = emission.step - FIRING
+                yield self._shape("retracted", xs, (y, y), 10, tip=f"{self._label(emission)} is retracted")
+                continue
+            y = emission.step + FIRING
+            yield self._shape("emitted", xs, (y, y), 10, tip=self._tip(emission))
+            if not self.frame.lane:
+                for bracket, x in zip(brackets(self.outcome.query, self.outcome.profile), xs, strict=True):
+                    yield self._point(bracket, x, y, 2)
+
+    def _tip(self, emission: Emission) -> str:
+        rows = listing(emission.rows, most=20) or "none"
+        total = self.trace.amount(emission.units)
+        return f"{self._label(emission)}: count {len(emission.rows)}, total {total}, rows {rows}"
+
+    def _pips(self) -> Iterator[Mark]:
+        """A row's dot is not inside its lanes, so a pip in each says that it went there."""
+        if self.frame.lane < 3.5:
+            return
+        query, middle = self.outcome.query, self.frame.time.ms(1 + self.frame.lane / 2)
+        ends = {(row, pane.end) for pane in self.panes for row in pane.rows if row in self.rows}
+        for row, end in sorted(ends):
+            yield self._point("taken", end + middle, row, 2)
+        for row in self.rows:
+            if self.verdicts.get(row) == "partly counted" and self.trace.keys[row - 1] == self.key:
+                for start in starts(self.trace.times[row - 1], query, self.outcome.profile):
+                    if (row, start + query.size) not in ends:
+                        yield self._point("refused", start + query.size + middle, row, 2)
+
+    def _rows(self) -> Iterator[Mark]:
+        axis, clocks = self.frame.time, self.outcome.log.clocks
+        clock = clocks.get(max((step for step in clocks if step < self.frame.first), default=0))
+        for row in self.rows:
+            time, key = self.trace.times[row - 1], self.trace.keys[row - 1]
+            verdict = self.verdicts.get(row, "pending")
+            behind = clock is not None and time < clock + (self.outcome.profile.clock == "watermark - 1")
+            clock = clocks.get(row, clock)
+            name = "tick" if not key else "other key" if key != self.key else verdict
+            name = "late" if name == "counted" and behind else name
+            what = f"key {printable(key, 40)}, {verdict}" if key else "a tick"
+            yield self._point(name, time, row, 5, row=row, tip=f"row {row}: time {time}, {what}")
+            if time > axis.high and time < 10**7:
+                y = row - 9 / self.frame.row_height
+                yield self._point("far", axis.high - axis.ms(6), y, 0, text=str(time))
+                right, middle = self._pixels(axis.high, y)
+                self.taken.append(((right - 6 - text_width(str(time), 10), middle - 5, right, middle + 5), 10))
+
+    def _labels(self) -> Iterator[Mark]:
+        """Each count goes to the free place nearest its line, with the window's bounds if there is room."""
+        axis, height = self.frame.time, self.frame.row_height
+        for emission in {e[:3]: e for e in self.emissions if not e.retracts}.values():
+            left, right = map(axis.pixel, self.frame.span(emission.start, emission.end))
+            line = (emission.step + FIRING) * height
+            near = [(box, weight) for box, weight in self.taken if box[1] < line + 30 and box[3] > line - 20]
+            count = str(len(emission.rows))
+            options = []
+            for penalty, text in (
+                [(0, count)] if self.frame.lane else [(0, f"{self._label(emission)} = {count}"), (1.8, count)]
+            ):
+                half, middle = text_width(text, 10.5) / 2, (left + right) / 2
+                places = [(middle, line + 8), (middle, line + 18)]
+                if not self.frame.lane:
+                    places[1:] = [(left + half, line + 10), (right - half, line + 10)]
+                    places += [(right + half + 5, line), (left - half - 5, line), (left + half + 4, line - 8)]
+                for rank, (x, y) in enumerate(places):
+                    box = (x - half - 0.5, y - 4.5, x + half + 0.5, y + 4.5)
+                    if box[0] >= 0 and box[2] <= axis.width and half < 45:
+                        cost = sum(weight for other, weight in near if _overlap(box, other))
+                        options.append((cost + penalty + rank / 10, cost, text, x, y, box))
+            if options and min(options)[0] < 10:  # with no free place, the tooltip still has it
+                _, cost, text, x, y, box = min(options)
+                self.taken.append((box, 10))
+                place = {"x": axis.x(axis.low + axis.ms(x)), "y": round(y / height, 3)}
+                if cost:
+                    yield {"mark": "halo", **place, "text": text}
+                yield {"mark": "count", **place, "text": text, "tip": self._tip(emission)}
+
+
+def _overlap(a: Box, b: Box) -> bool:
+    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]

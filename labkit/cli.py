@@ -1,0 +1,146 @@
+"""The `labkit` command. Each subcommand imports what it needs when it runs, so that --help is quick."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from labkit.errors import BadInput, EngineWarning
+
+BAD_INPUT, ENGINE_TROUBLE = 2, 3
+
+app = typer.Typer(
+    help="Run one trace through real stream engines, and see why their windows differ.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+class Mode(StrEnum):
+    ordered = "ordered"
+    unordered = "unordered"
+    total = "total"
+
+
+class Report(StrEnum):
+    final = "final"
+    transient = "transient"
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+File = Annotated[Path | None, Argument(metavar="[FILE]", help="A CSV trace: time,key,value.", show_default=False)]
+Input = Annotated[Path | None, Option("--input", "-i", metavar="FILE", help="The same as FILE.")]
+PaperTrace = Annotated[Mode | None, Option("--mode", "-m", help="One of the paper's three traces.")]
+Example = Annotated[str | None, Option(metavar="NAME", help="A trace that comes with the lab.")]
+Window = Annotated[
+    str,
+    Option(
+        "--window", "-w", metavar="WINDOW", help="tumbling:SIZE, hopping:SIZE/SLIDE, session:GAP or difference:SIZE."
+    ),
+]
+Delay = Annotated[str, Option(metavar="D", help="How far the watermark trails: ms, or 10s, 5min, 1h, 1d.")]
+Lateness = Annotated[str, Option(metavar="D", help="How long a window still takes rows after it fired.")]
+Offset = Annotated[str, Option(metavar="D", help="Shifts the grid of a tumbling or hopping window.")]
+Reporting = Annotated[Report, Option(help="Results when windows close, or on every update.")]
+NoFlush = Annotated[bool, Option("--no-flush", help="Hide the last step, which closes every window.")]
+Column = Annotated[str | None, Option(metavar="COL", help="The column to read this from.")]
+TickKey = Annotated[str | None, Option(metavar="K", help="Rows with this key are ticks, like those with none.")]
+NoCache = Annotated[bool, Option("--no-cache", help="Run the engines even if the result is on disk.")]
+
+
+@contextmanager
+def _reporting_errors() -> Iterator[None]:
+    """Bad input is one line and status 2. Engines' troubles are printed as notes, so they need no warning."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        with warnings.catch_warnings(action="ignore", category=EngineWarning):
+            yield
+    except BadInput as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise typer.Exit(BAD_INPUT) from None
+
+
+@app.command()
+def run(
+    window: Window,
+    file: File = None,
+    input_file: Input = None,
+    mode: PaperTrace = None,
+    example: Example = None,
+    delay: Delay = "0",
+    lateness: Lateness = "0",
+    offset: Offset = "0",
+    report: Reporting = Report.final,
+    no_flush: NoFlush = False,
+    engines: Annotated[
+        str, Option(metavar="A,B", help="Each is name[@version][:option=value]...; 'paper' is the paper's five.")
+    ] = "beam,flink,spark,kafka,storm",
+    time: Column = None,
+    key: Column = None,
+    value: Column = None,
+    tick_key: TickKey = None,
+    steps: Annotated[bool, Option("--steps", help="Print the step log instead of the results.")] = False,
+    format: Annotated[Format, Option(help="How to print.")] = Format.table,
+    chart: Annotated[
+        Path | None, Option(metavar="FILE", help="Save both timelines as .svg, .pdf, .png or .html.")
+    ] = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Run a trace through the engines and print their results side by side.
+
+    Exit status: 0 done, 2 bad input, 3 an engine failed or is not installed.
+    """
+    with _reporting_errors():
+        import labkit as lk
+        from labkit.commands import run as command
+
+        query = lk.Query(window, delay=delay, lateness=lateness, offset=offset, report=report.value, flush=not no_flush)
+        command.check_chart(chart)
+        trace = command.read([file, input_file], [mode, example], time=time, key=key, value=value, tick_key=tick_key)
+        comparison = lk.run(trace, query, engines=engines, cache=not no_cache)
+        command.show(comparison, format.value, steps)
+        command.save_chart(comparison, chart)
+    raise typer.Exit(ENGINE_TROUBLE if comparison.status["state"].isin(["unavailable", "failed"]).any() else 0)
+
+
+@app.command()
+def engines(
+    install: Annotated[bool, Option("--install", help="Fetch and build everything, for use offline.")] = False,
+    engines: Annotated[
+        str | None, Option(metavar="A,B", help="Only these. By default, all seven and the paper's versions.")
+    ] = None,
+) -> None:
+    """Show which engines are ready, and the command that mends each that is not."""
+    with _reporting_errors():
+        from labkit.commands.engines import report
+
+        ready = report(engines, install)
+    raise typer.Exit(ENGINE_TROUBLE if install and not ready else 0)
+
+
+@app.command()
+def lab(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where your copies of the notebooks go.")] = Path(
+        "window-lab"
+    ),
+) -> None:
+    """Copy the notebooks to DIR, never over a changed one, and open JupyterLab."""
+    with _reporting_errors():
+        from labkit.commands.lab import open_lab
+
+        open_lab(folder)

@@ -1,0 +1,1 @@
+"""What each subcommand of `labkit` does. cli.py has their options."""

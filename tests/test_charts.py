@@ -1,0 +1,115 @@
+import pytest
+import vl_convert
+from helpers import CASES, comparison_of, recorded, trace_of
+
+import labkit as lk
+from labkit.compare.lives import panes
+from labkit.steplog import Emission
+
+
+def marks(chart, name, dataset="marks", **where):
+    return [m for m in chart.datasets[dataset] if m["mark"] == name and all(m[k] == v for k, v in where.items())]
+
+
+def svg(chart):
+    return vl_convert.vegalite_to_svg(chart.to_dict())
+
+
+def lives(run, engine):
+    found = panes(run._outcomes[engine], run.trace, "A", run.trace.flush_step)
+    return sorted((p.since.row, p.until.row, p.state, p.start, p.end) for p in found)
+
+
+def test_sessions_grow_linger_and_join():
+    assert lives(recorded("lateness-session"), "beam") == [
+        (1, 2, "open", 10, 15),
+        (2, 3, "lingers", 10, 15),
+        (2, 3, "open", 18, 23),
+        (3, 4, "open", 10, 23),
+        (4, 5, "open", 30, 35),
+    ]
+
+
+def test_a_window_lingers_for_lateness_and_one_never_fires():
+    logs = {"beam": ["2: 0 10 A 1", "4: 10 20 A 2 3"]}
+    run = comparison_of("2 12 14", lk.Query("tumbling:10", lateness=3, flush=False), logs)
+    assert lives(run, "beam") == [(1, 2, "open", 0, 10), (2, 3, "lingers", 0, 10), (2, 4, "never fired", 10, 20)]
+
+
+def test_rows_are_drawn_by_their_verdict_and_a_far_tick_sits_at_the_edge():
+    run = recorded("paper-unordered-session")
+    chart, flink = run.lifecycle_chart(), list(run.status.engine).index("flink")
+    assert [m["row"] for m in marks(chart, "late", panel=flink)] == [5, 12]
+    assert [m["row"] for m in marks(chart, "dropped", panel=flink)] == [6, 7, 8, 10, 11, 14]
+    assert [m["text"] for m in marks(chart, "count", panel=flink)] == ["[13, 25) = 2", "[14, 36) = 3"]
+    assert max(m["x"] for m in marks(chart, "tick")) < 50
+
+
+def test_overlapping_windows_get_a_lane_and_a_count_each():
+    run = recorded("paper-ordered-hopping")
+    chart = run.lifecycle_chart()
+    for panel, (_, results) in enumerate(run.results.groupby("engine", sort=False)):
+        lanes = sorted((m["x"], m["x2"]) for m in marks(chart, "open", panel=panel))
+        assert len(lanes) == len(marks(chart, "count", panel=panel)) == len(results)
+        assert all(left[1] < right[0] for left, right in zip(lanes, lanes[1:], strict=False))  # noqa: RUF007
+
+
+def test_only_what_differs_stands_out():
+    chart = recorded("late-merge").divergence_chart()
+    assert sorted(m["text"] for m in marks(chart, "differing cell", "cells")) == ["≠ 2", "≠ 2", "≠ 4", "≠ 4"]
+    assert not marks(recorded("paper-total-session").divergence_chart(), "differs", "cells")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_case_draws(name):
+    run = recorded(name)
+    for chart in (run.lifecycle_chart(), run.divergence_chart()):
+        drawn = svg(chart)
+        assert str(run.query) in drawn
+        assert "NaN" not in drawn
+
+
+def test_a_large_trace_is_paged_and_says_so():
+    rows = " ".join(f"{row}/k{row % 9}" for row in range(1, 7001))
+    logs = {"beam": [f"{row + 1}: {row} {row + 1} k{row % 9} {row}" for row in range(1, 7001)]}
+    run = comparison_of(rows, lk.Query("tumbling:1"), logs)
+    assert "Steps 1 to 60 of 7,000" in " ".join(run.lifecycle_chart().title.subtitle)
+    assert [m["row"] for m in marks(run.lifecycle_chart(keys=["k0"], steps=(100, 120)), "counted")] == [108, 117]
+    assert "7,000 windows" in run.divergence_chart().title.subtitle[0]
+    with pytest.raises(ValueError, match="limit of 2,000"):
+        run.lifecycle_chart(steps=(1, 7000))
+    with pytest.raises(ValueError, match="no key 'z'"):
+        run.divergence_chart(keys=["z"])
+
+
+def test_a_trace_of_ticks_alone_draws():
+    run = comparison_of("3/ 9/", lk.Query("tumbling:10"), {"beam": []})
+    assert len(marks(run.lifecycle_chart(), "tick")) == 2
+    assert "No window fired" in svg(run.divergence_chart())
+
+
+@pytest.mark.parametrize(("suffix", "magic"), [("svg", b"<svg"), ("png", b"\x89PNG"), ("pdf", b"%PDF")])
+def test_formats(suffix, magic, tmp_path):
+    recorded("boundary").lifecycle_chart().save(tmp_path / f"chart.{suffix}")
+    assert (tmp_path / f"chart.{suffix}").read_bytes().startswith(magic)
+
+
+@pytest.mark.engines
+def test_offline_page_keeps_keys_as_text_and_hovering_a_row_lights_its_windows(page, tmp_path):
+    key = "</script><b>"
+    query = lk.Query("tumbling:10")
+    outcomes = comparison_of("2 4/B", query, {"beam": [], "flink": []})._outcomes.values()
+    for outcome in outcomes:
+        outcome.log.emissions = [Emission(3, 0, 10, key, (1,), 1), Emission(3, 0, 10, "B", (2,), 1)]
+    run = lk.Comparison(lk.Trace.from_frame(trace_of("2 4/B").to_frame().replace("A", key)), query, outcomes)
+    assert "<b>" not in run._repr_html_().split("<table")[1] + run.trace._repr_html_()
+    run.lifecycle_chart().save(tmp_path / "chart.html")
+
+    page.goto((tmp_path / "chart.html").as_uri())
+    page.get_by_text(f"{key}: 1 row").first.wait_for()
+    lit = page.locator('path[fill="#e8891d"]')
+    assert lit.count() == 0
+    page.locator("g.rows_marks path").first.hover()
+    lit.first.wait_for()
+    assert lit.count() == 2
+    assert page.problems == []

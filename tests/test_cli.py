@@ -1,0 +1,108 @@
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from helpers import ROOT
+from typer.testing import CliRunner
+
+from labkit.cli import app
+from labkit.commands.lab import copy_notebooks
+
+pytestmark = pytest.mark.engines
+
+
+def labkit(line, *more):
+    return CliRunner().invoke(app, [*line.split(), *map(str, more)])
+
+
+def test_csv_results_go_to_stdout_and_notes_to_stderr():
+    done = labkit("run -m unordered -w session --engines flink,storm --format csv --no-cache")
+    assert done.exit_code == 0
+    assert done.stdout.splitlines() == [
+        "engine,start,end,key,count,total,rows,superseded",
+        "flink,13,25,A,2,2,1 2,False",
+        "flink,14,36,A,3,3,3 5 12,False",
+    ]
+    assert "14 rows, 3 ticks" in done.stderr
+    assert "Not supported by storm" in done.stderr
+
+
+def test_json_and_steps(tmp_path):
+    (tmp_path / "t.csv").write_text("ts,user,usd\n1,007,0.10\n2,007,0.25\n30,W,0\n")
+    flags = "run -w tumbling:10 --time ts --key user --value usd --tick-key W --engines kafka"
+    whole = json.loads(labkit(f"{flags} --format json -i", tmp_path / "t.csv").stdout)
+    assert list(whole) == ["format", "query", "status", "results", "steps"]
+    assert (whole["format"], whole["query"]["window"], whole["steps"][0]["start"]) == (1, "tumbling:10", None)
+    assert [(each["key"], each["total"], each["rows"]) for each in whole["results"]] == [("007", 0.35, [1, 2])]
+    assert "kafka,3,emit,0,10,007,2,0.35,1 2,\n" in labkit(f"{flags} --steps --format csv", tmp_path / "t.csv").stdout
+    assert "kafka 3 clock 30" in " ".join(labkit(f"{flags} --steps", tmp_path / "t.csv").stdout.split())
+
+
+def test_keys_stay_text_in_a_spreadsheet_and_a_terminal(tmp_path):
+    (tmp_path / "t.csv").write_text("1,=1+1\n2,-5\n3,\x1b[2J[bold]\n")
+    assert ",-5," in (csv := labkit("run -w tumbling:10 --engines storm --format csv", tmp_path / "t.csv").stdout)
+    assert ",'=1+1," in csv
+    assert r"\x1b[2J[bold]" in labkit("run -w tumbling:10 --engines storm", tmp_path / "t.csv").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run -w session", "Name one trace"),
+        ("run x.csv -m total -w session", "Name one trace"),
+        ("run absent.csv -w session", "Cannot read absent.csv"),
+        ("run -m total -w sliding:10", "two readings"),
+        ("run -m total -w session --engines samza", "no engine"),
+        ("run -m total -w session --chart out.gif", "must end in"),
+        ("run -m total -w session --chart absent/out.svg", "no folder"),
+        ("engines --engines samza", "no engine"),
+    ],
+)
+def test_bad_input_is_status_2(line, message):
+    done = labkit(line)
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert message in done.stderr
+
+
+def test_a_failed_engine_is_status_3_and_the_others_still_print():
+    done = labkit("run -m unordered -w session --engines beam-python,kafka")
+    assert done.exit_code == 3
+    assert "[1, 26] = 8" in done.stdout
+
+
+def test_chart(tmp_path):
+    assert labkit("run -m unordered -w session --engines kafka,flink --chart", tmp_path / "c.svg").exit_code == 0
+    assert (tmp_path / "c.svg").read_text().count("session:10") >= 2
+
+
+def test_after_install_nothing_is_fetched(monkeypatch):
+    done = labkit("engines --install")
+    assert (done.exit_code, done.stdout.count("ready")) == (0, 12)
+    monkeypatch.setattr("labkit.engines.drivers.run_tool", None)
+    assert labkit("engines --install").exit_code == 0
+
+
+def test_lab_never_copies_over_a_changed_notebook(tmp_path):
+    tour, *_ = copy_notebooks(tmp_path / "mine")
+    assert tour.read_bytes() == (ROOT / "notebooks" / "01-tour.ipynb").read_bytes()
+    tour.write_text("my work")
+    copy_notebooks(tmp_path / "mine")
+    assert tour.read_text() == "my work"
+
+
+def test_import_and_help_load_nothing_heavy():
+    program = "import sys, labkit, labkit.cli; print({'pandas', 'altair', 'labkit.engines'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_a_wheel_works_away_from_the_checkout(tmp_path):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path)
+    shutil.rmtree(next(tmp_path.glob("*.dist-info")))
+    command = [sys.executable, "-m", "labkit", "run", "-m", "unordered", "-w", "session", "--engines", "kafka"]
+    assert "[1, 26] = 8" in subprocess.check_output([*command, "--no-cache"], cwd=tmp_path, encoding="utf-8")
+    program = "from labkit.paths import bundled; print(*bundled('notebooks').glob('01*'))"
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).startswith(str(tmp_path))

@@ -1,0 +1,91 @@
+"""What comes after the engines, on step logs that are written out."""
+
+from decimal import Decimal
+
+import pytest
+from helpers import comparison_of, recorded
+
+import labkit as lk
+
+
+def verdicts(run, engine):
+    return run.verdicts[run.verdicts.engine == engine].set_index("row").verdict.to_dict()
+
+
+def test_the_tables_have_their_columns():
+    run = recorded("boundary")
+    assert " ".join(run.results) == "engine start end key count total rows superseded"
+    assert " ".join(run.steps) == "engine step kind start end key count total rows clock"
+    assert " ".join(run.verdicts).startswith("engine row verdict")
+    assert " ".join(run.divergences).startswith("group key engine start end count total rows")
+    assert " ".join(run.status) == "engine version source state message seconds"
+
+
+def test_a_result_is_the_last_emission_not_retracted():
+    results = recorded("paper-transient-session").results.set_index("engine")
+    assert results.loc["kafka:cache=off", ["start", "end"]].to_numpy().tolist() == [[13, 15], [14, 26]]
+    assert results.loc["flink"].superseded.tolist() == [True, False, False, True, True]
+
+
+def test_discarding_panes_are_not_added_up():
+    results = recorded("lateness").results.set_index("engine")
+    assert results.loc["beam:panes=discarding"].rows.tolist() == [[3], [2, 4]]
+
+
+def test_partly_counted_goes_by_the_windows_that_each_engine_gives():
+    assert verdicts(recorded("partly-late"), "flink")[3] == "partly counted"
+    assert verdicts(recorded("partly-late"), "storm")[3] == "dropped"
+    for name in ("negative-start", "uneven-hop"):
+        assert set(recorded(name).verdicts.verdict) == {"counted"}
+    assert verdicts(recorded("paper-ordered-hopping"), "storm")[4] == "partly counted"
+
+
+def test_without_the_flush_rows_are_pending_and_ticks_have_no_verdict():
+    run = comparison_of("2 13 11/ 5", lk.Query("tumbling:10", flush=False), {"beam": ["2: 0 10 A 1", "5: 10 20 A 2"]})
+    assert verdicts(run, "beam") == {1: "counted", 2: "pending", 4: "dropped"}
+    assert (run.steps.step.max(), len(run.results)) == (4, 1)
+
+
+def test_labels_and_timing_alone_are_no_divergence():
+    assert recorded("paper-ordered-session").divergences.empty
+    assert recorded("no-flush").divergences.empty
+
+
+def test_sessions_that_split_the_same_rows_diverge():
+    divergences = recorded("one-gap-apart").divergences
+    assert divergences.group.unique().tolist() == [1]
+    assert divergences.groupby("engine").rows.agg(list)[["beam", "kafka"]].tolist() == [[[1], [2]], [[1, 2]]]
+
+
+def test_an_engine_with_no_result_has_nulls():
+    kafka = recorded("negative-start").divergences.query("engine == 'kafka'")
+    assert len(kafka) == 2
+    assert kafka[["start", "end", "count", "total", "rows"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize(("report", "diverges"), [("transient", False), ("final", True)])
+def test_superseded_sessions_count_only_in_final_mode(report, diverges):
+    logs = {"flink": ["1: 1 6 A 1", "2: 1 8 A 1 2"], "spark": ["2: 1 8 A 1 2"]}
+    assert comparison_of("1 3", lk.Query("session:5", report=report), logs).divergences.empty != diverges
+
+
+def test_a_failed_engine_shows_but_is_not_compared():
+    logs = {"beam": ["2: 0 10 A 1", "3: 10 20 A 2"], "flink": ["2: 0 10 A 1"]}
+    run = comparison_of("1 12", lk.Query("tumbling:10"), logs, failed=["flink"])
+    assert run.results.engine.tolist() == ["beam", "beam", "flink"]
+    assert run.divergences.empty
+    assert set(run.verdicts.engine) == {"beam"}
+    assert "failed: partial" in repr(run)
+
+
+def test_totals_never_pass_through_floats():
+    logs = {"beam": ["3: 0 10 A 1 2"]}
+    assert comparison_of("1=0.1 2=0.2", lk.Query("tumbling:10"), logs).results.total[0] == Decimal("0.3")
+    steps = comparison_of(f"1={2**60} 2=1", lk.Query("tumbling:10"), logs).steps
+    assert steps.total.dropna().tolist() == [2**60 + 1]
+
+
+def test_the_table_marks_the_odd_one_out():
+    lines = [line.split() for line in repr(recorded("boundary")).splitlines()]
+    assert " ".join(lines[0]) == "tumbling:10: the engines differ on 2 of 2 windows"
+    assert " ".join(lines[4]) == "A 0 to 10 1 (Σ 2) 1 (Σ 2) 1 (Σ 2) 1 (Σ 2) ≠ 2 (Σ 5)"

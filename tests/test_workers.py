@@ -1,0 +1,161 @@
+"""Real workers when things go wrong."""
+
+import ipaddress
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import psutil
+import pytest
+from helpers import emitted, gone, trace_of, wait_for
+
+import labkit as lk
+from labkit.engines import drivers, pool
+from labkit.engines.catalog import ENGINES
+from labkit.engines.choice import choose
+
+pytestmark = pytest.mark.engines
+
+SHORT = trace_of("2 12 7")
+LONG = trace_of(" ".join(map(str, range(1, 20_000))))  # seconds of work for Beam, hours for Spark
+QUERY = lk.Query("tumbling:10")
+
+
+def workers():
+    return [child for child in psutil.Process().children() if not gone(child) and "node" not in child.name()]
+
+
+def submit(engine, trace):
+    return pool.submit(choose(engine)[0], trace, QUERY, use_cache=False)
+
+
+def test_workers_listen_on_loopback_only():
+    lk.run(SHORT, QUERY, engines=ENGINES, cache=False)
+    sockets = [each for child in psutil.Process().children(recursive=True) for each in child.net_connections()]
+    listening = [each.laddr.ip.removeprefix("::ffff:") for each in sockets if each.status == psutil.CONN_LISTEN]
+    assert listening
+    assert all(ipaddress.ip_address(address).is_loopback for address in listening)
+
+
+@pytest.mark.parametrize(("harm", "message"), [("kill", "killed"), ("suspend", "hung: no reply for 3 s")])
+def test_a_killed_or_hung_engine_keeps_what_it_emitted(harm, message, monkeypatch, own_logs):
+    pool.stop_all()
+    submit("beam", SHORT).future.result()
+    with monkeypatch.context() as patch:
+        patch.setenv("LABKIT_TIMEOUT", "3" if harm == "suspend" else "120")
+        job = pool.submit(choose("beam")[0], LONG.take(range(1, 3000)), QUERY, use_cache=True)
+    wait_for(lambda: job.task.step > 30)
+    (worker,) = workers()
+    getattr(worker, harm)()
+
+    outcome = job.future.result()
+    assert (outcome.state, outcome.log.emissions[0].rows) == ("failed", tuple(range(1, 10)))
+    assert message in outcome.message
+    assert gone(worker)
+    assert not own_logs.exists()
+    assert submit("beam", SHORT).future.result().state == "ok"
+
+
+def test_a_worker_that_died_while_idle_is_replaced():
+    pool.stop_all()
+    submit("storm", SHORT).future.result()
+    (worker,) = workers()
+    worker.kill()
+    wait_for(lambda: gone(worker))
+    assert submit("storm", SHORT).future.result().state == "ok"
+
+
+def test_an_engines_own_error_is_its_message(monkeypatch):
+    monkeypatch.setitem(vars(ENGINES["kafka"]), "refusal", lambda trace, query: None)
+    with pytest.warns(UserWarning, match="Failed: kafka.*timestamp"):
+        run = lk.run(trace_of("2 12 -7"), QUERY, engines="kafka,storm", cache=False)
+    assert run.status.state.tolist() == ["failed", "ok"]
+    assert emitted(run, "kafka") == ["2: 0 10 A 1"]
+
+
+def test_an_interrupt_stops_the_run():
+    pool.stop_all()
+    interrupt = threading.Thread(target=lambda: wait_for(workers) and signal.raise_signal(signal.SIGINT))
+    interrupt.start()
+    with pytest.raises(KeyboardInterrupt):
+        lk.run(LONG, QUERY, engines="spark", cache=False)
+    assert wait_for(lambda: not workers())
+
+
+def test_a_discarded_request_leaves_its_worker_warm():
+    pool.stop_all()
+    first, superseded = submit("storm", SHORT), submit("storm", LONG)
+    superseded.discard()
+    first.future.result()
+    before = workers()
+    assert submit("storm", SHORT).future.result().log == first.future.result().log
+    assert superseded.future.cancelled()
+    assert workers() == before
+
+
+def test_an_idle_worker_stops(monkeypatch):
+    pool.stop_all()
+    monkeypatch.setattr(pool, "IDLE_SECONDS", 0.2)
+    assert submit("storm", SHORT).future.result().state == "ok"
+    wait_for(lambda: not workers())
+    assert submit("storm", SHORT).future.result().state == "ok"
+
+
+def test_nothing_survives_a_killed_kernel(tmp_path):
+    program = """if True:
+        import labkit as lk
+        lk.run(lk.example("total"), "tumbling:10", engines="flink,spark,flink-python", cache=False)
+        print(flush=True)
+        lk.run(lk.Trace.parse("1\\n" * 9999), "tumbling:10", engines="spark", cache=False)"""
+    env = {**os.environ, "TMPDIR": str(tmp_path)}
+    with psutil.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, env=env) as kernel:
+        kernel.stdout.readline()
+        family = kernel.children(recursive=True)
+        names = [process.name() for process in family]
+        kernel.kill()
+    assert names.count("java") == 3
+    wait_for(lambda: all(map(gone, family)), 30)
+
+
+@pytest.fixture
+def bare(tmp_path, monkeypatch):
+    """A machine with an empty cache and nothing on its PATH."""
+    pool.stop_all()
+    java_home = drivers.find_jdk().home
+    monkeypatch.setenv("LABKIT_CACHE", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("JAVA_HOME", raising=False)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    yield java_home
+    pool.stop_all()
+
+
+def test_with_no_java_the_other_engines_still_run(bare):
+    with pytest.warns(UserWarning, match="flink and spark. There is no Java.*conda install"):
+        run = lk.run(SHORT, QUERY, engines="flink,spark,beam-python")
+    assert run.status.state.tolist() == ["unavailable", "unavailable", "ok"]
+
+
+def test_with_no_maven(bare, monkeypatch):
+    monkeypatch.setenv("JAVA_HOME", str(bare))
+    with pytest.warns(UserWarning, match="no mvn on the PATH. Run: conda install -c conda-forge maven"):
+        lk.run(SHORT, QUERY, engines="kafka")
+
+
+@pytest.mark.parametrize(
+    ("version", "engine", "message"),
+    [("1.8.0_392", "flink", "17 or later, but .* is Java 8"), ("25.0.1", "spark@3.5.1", "17 to 21, but .* is Java 25")],
+)
+def test_with_the_wrong_java(bare, tmp_path, version, engine, message):
+    (tmp_path / "java").write_text(f"#!/bin/sh\necho 'openjdk version \"{version}\"' >&2\n")
+    (tmp_path / "java").chmod(0o755)
+    with pytest.warns(UserWarning, match=f"{message}.*openjdk=17"):
+        lk.run(SHORT, QUERY, engines=engine)
+
+
+def test_with_an_extra_missing(bare, monkeypatch):
+    monkeypatch.setattr(drivers.PythonDriver, "installed_version", lambda self: None)
+    with pytest.warns(UserWarning, match="extra 'beam-python' is not installed. Run: pip install apache-beam=="):
+        lk.run(SHORT, QUERY, engines="beam-python")
