@@ -16,7 +16,7 @@ endif
 BIN := $(ENV)/bin
 READY := $(ENV)/.ready
 
-.PHONY: lab test lint benchmark notebooks
+.PHONY: lab test lint conformance benchmark notebooks
 
 lab: $(READY)
 	-$(BIN)/labkit engines --install --engines beam,flink,spark,kafka,storm
@@ -32,12 +32,16 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+conformance: $(READY)
+	$(BIN)/python tests/conformance.py
+
 benchmark: $(READY)
 	$(BIN)/python benchmarks/engines.py
+	$(BIN)/python benchmarks/models.py
 
 # Refreshes the committed pictures and outputs.
 notebooks: $(READY)
-	$(BIN)/python docs/figures.py
+	$(BIN)/python docs/generate.py
 	$(BIN)/jupyter nbconvert --to notebook --execute --inplace --ExecutePreprocessor.record_timing=False notebooks/*.ipynb
 
 .venv/.ready: pyproject.toml

@@ -7,16 +7,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from labkit.compare import Comparison
+    from labkit.compare.comparison import Comparison
+    from labkit.model.profile import Profile
     from labkit.query import Query
     from labkit.runner import run
+    from labkit.search.find import find_divergence
+    from labkit.search.orders import arrival_orders
+    from labkit.search.shrink import shrink
+    from labkit.survey.atlas import atlas
     from labkit.trace import Trace
     from labkit.trace.examples import example
 
-__all__ = ["Comparison", "Query", "Trace", "example", "run"]
+__all__ = [
+    "Comparison",
+    "Profile",
+    "Query",
+    "Trace",
+    "arrival_orders",
+    "atlas",
+    "example",
+    "find_divergence",
+    "run",
+    "shrink",
+]
 
 # Loaded on first use, so that `labkit --help` does not wait for pandas.
-_MODULES = {"Comparison": "compare", "Query": "query", "Trace": "trace", "example": "trace.examples", "run": "runner"}
+_MODULES = {
+    "Comparison": "compare.comparison",
+    "Profile": "model.profile",
+    "Query": "query",
+    "Trace": "trace",
+    "arrival_orders": "search.orders",
+    "atlas": "survey.atlas",
+    "example": "trace.examples",
+    "find_divergence": "search.find",
+    "run": "runner",
+    "shrink": "search.shrink",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -88,13 +88,20 @@ def run(
     report: Reporting = Report.final,
     no_flush: NoFlush = False,
     engines: Annotated[
-        str, Option(metavar="A,B", help="Each is name[@version][:option=value]...; 'paper' is the paper's five.")
+        str,
+        Option(
+            metavar="A,B",
+            help="Each is name[@version][:option=value]...; also 'paper', and models such as flink-model.",
+        ),
     ] = "beam,flink,spark,kafka,storm",
     time: Column = None,
     key: Column = None,
     value: Column = None,
     tick_key: TickKey = None,
     steps: Annotated[bool, Option("--steps", help="Print the step log instead of the results.")] = False,
+    verdicts: Annotated[bool, Option("--verdicts", help="Print what became of each row, and why.")] = False,
+    divergences: Annotated[bool, Option("--divergences", help="Print only what differs, with causes.")] = False,
+    why: Annotated[str | None, Option(metavar="KEY:START", help="Tell one window's story in each engine.")] = None,
     format: Annotated[Format, Option(help="How to print.")] = Format.table,
     chart: Annotated[
         Path | None, Option(metavar="FILE", help="Save both timelines as .svg, .pdf, .png or .html.")
@@ -110,12 +117,48 @@ def run(
         from labkit.commands import run as command
 
         query = lk.Query(window, delay=delay, lateness=lateness, offset=offset, report=report.value, flush=not no_flush)
+        view = command.chosen_view(why, format.value, steps=steps, verdicts=verdicts, divergences=divergences)
         command.check_chart(chart)
         trace = command.read([file, input_file], [mode, example], time=time, key=key, value=value, tick_key=tick_key)
         comparison = lk.run(trace, query, engines=engines, cache=not no_cache)
-        command.show(comparison, format.value, steps)
+        command.show(comparison, format.value, view, why)
         command.save_chart(comparison, chart)
     raise typer.Exit(ENGINE_TROUBLE if comparison.status["state"].isin(["unavailable", "failed"]).any() else 0)
+
+
+@app.command()
+def shrink(
+    window: Window,
+    engines: Annotated[str, Option(metavar="A,B", help="The two engines that differ.")],
+    file: File = None,
+    input_file: Input = None,
+    mode: PaperTrace = None,
+    example: Example = None,
+    cause: Annotated[str | None, Option(metavar="AXES", help="The cause to keep. By default, the first.")] = None,
+    delay: Delay = "0",
+    lateness: Lateness = "0",
+    offset: Offset = "0",
+    report: Reporting = Report.final,
+    no_flush: NoFlush = False,
+    time: Column = None,
+    key: Column = None,
+    value: Column = None,
+    tick_key: TickKey = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Print, as a CSV trace, the few rows on which two engines still differ for the same cause.
+
+    Exit status: 0 done, 2 bad input or no difference, 3 the real engines did not confirm it.
+    """
+    with _reporting_errors():
+        from labkit.commands.run import read
+        from labkit.commands.shrink import print_shrunk
+        from labkit.query import Query
+
+        query = Query(window, delay=delay, lateness=lateness, offset=offset, report=report.value, flush=not no_flush)
+        trace = read([file, input_file], [mode, example], time=time, key=key, value=value, tick_key=tick_key)
+        confirmed = print_shrunk(trace, query, engines, cause, not no_cache)
+    raise typer.Exit(0 if confirmed else ENGINE_TROUBLE)
 
 
 @app.command()

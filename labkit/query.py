@@ -43,8 +43,8 @@ def milliseconds(duration: Duration, what: str, *, signed: bool = False) -> int:
 
 def spell(ms: int, space: str = "") -> str:
     """A duration in the largest unit that holds it exactly. With a space it is for prose, and always has a unit."""
-    unit = next(unit for unit, length in UNITS.items() if ms % length == 0)
-    return f"{ms // UNITS[unit]}{space}{unit}" if space or (ms and unit != "ms") else str(ms)
+    unit = next((unit for unit, length in UNITS.items() if ms and ms % length == 0), "ms")
+    return f"{ms // UNITS[unit]}{space}{unit}" if space or unit != "ms" else str(ms)
 
 
 def _parse_window(text: str) -> tuple[Kind, int, int]:

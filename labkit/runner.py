@@ -1,14 +1,17 @@
 """`run`: one trace and one query through several engines."""
 
+import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import replace
 
 from labkit import progress
-from labkit.compare import Comparison
+from labkit.compare.comparison import Comparison
 from labkit.engines import pool
 from labkit.engines.catalog import MAIN
-from labkit.engines.choice import Choice, choose
+from labkit.engines.choice import Choice, Engines, choose
 from labkit.errors import BadInput, EngineWarning
+from labkit.model.operator import predict
 from labkit.query import Query
 from labkit.steplog import Outcome, remarks
 from labkit.trace import Trace
@@ -16,7 +19,7 @@ from labkit.trace import Trace
 MAX_MEMBERSHIPS = 50_000_000
 
 
-def run(trace: Trace, query: Query | str, *, engines: str | Iterable[str] = MAIN, cache: bool = True) -> Comparison:
+def run(trace: Trace, query: Query | str, *, engines: Engines = MAIN, cache: bool = True) -> Comparison:
     """Run a trace through engines, side by side, and compare what they emit.
 
     Raises `ValueError` for bad input alone. An engine's trouble goes to `Comparison.status`, with a warning.
@@ -24,7 +27,8 @@ def run(trace: Trace, query: Query | str, *, engines: str | Iterable[str] = MAIN
     Args:
         trace: The rows.
         query: A `Query`, or just its window, such as `"session:10"`.
-        engines: Names of the form `name[@version][:option=value]...`, or `"paper"`.
+        engines: Names of the form `name[@version][:option=value]...`, `"paper"`, models such as
+            `"flink-model"`, or profiles.
         cache: Whether to read and write step logs on disk.
     """
     query = checked(trace, query)
@@ -47,13 +51,23 @@ def checked(trace: Trace, query: Query | str) -> Query:
     return query
 
 
-def outcomes_of(trace: Trace, query: Query, choices: Iterable[Choice], *, cache: bool) -> list[Outcome]:
-    jobs: list[pool.Job] = []
+def outcomes_of(trace: Trace, query: Query, choices: Sequence[Choice], *, cache: bool) -> list[Outcome]:
+    """Models run here, while the workers run the real engines."""
+    jobs: dict[str, pool.Job] = {}
     try:
-        jobs.extend(pool.submit(choice, trace, query, use_cache=cache) for choice in choices)
-        progress.watch({job.choice.asked: (job.future, job.task) for job in jobs}, len(trace))
+        jobs.update((c.asked, pool.submit(c, trace, query, use_cache=cache)) for c in choices if not c.is_model)
+        models = {choice.asked: modelled(choice, trace, query) for choice in choices if choice.is_model}
+        progress.watch({name: (job.future, job.task) for name, job in jobs.items()}, len(trace))
     except BaseException:
-        for job in jobs:
+        for job in jobs.values():
             job.abort()
         raise
-    return [job.future.result() for job in jobs]
+    return [models[c.asked] if c.is_model else jobs[c.asked].future.result() for c in choices]
+
+
+def modelled(choice: Choice, trace: Trace, query: Query) -> Outcome:
+    started = time.perf_counter()
+    outcome = choice.model().outcome(trace, query)
+    if outcome.state != "ok":
+        return outcome
+    return replace(outcome, log=predict(trace, outcome.rules).log, seconds=time.perf_counter() - started)

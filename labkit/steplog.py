@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from labkit.model.profile import Profile
-from labkit.query import Query
+from labkit.model.rules import Rules
 from labkit.words import listing
 
 State = Literal["ok", "unsupported", "unavailable", "failed"]
@@ -44,8 +43,7 @@ class Outcome:
     title: str  # for people: "Kafka Streams"
     version: str
     options: tuple[str, ...]  # "cache=off"
-    profile: Profile
-    query: Query  # with this engine's own delay and lateness
+    rules: Rules
     source: Source = "engine"
     state: State = "ok"
     message: str = ""

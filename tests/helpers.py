@@ -47,7 +47,7 @@ def comparison_of(rows, query, logs, failed=()):
             emissions.append(Emission(int(step), int(start), int(end), key, held, units, not held))
         clocks = {step: max(trace.times[:step]) - query.delay for step in trace.step_numbers}
         state = "failed" if choice.asked in failed else "ok"
-        outcomes.append(replace(choice.outcome(query), log=StepLog(emissions, clocks), state=state))
+        outcomes.append(replace(choice.outcome(trace, query), log=StepLog(emissions, clocks), state=state))
     return lk.Comparison(trace, query, outcomes)
 
 

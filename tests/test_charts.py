@@ -56,7 +56,8 @@ def test_overlapping_windows_get_a_lane_and_a_count_each():
 
 def test_only_what_differs_stands_out():
     chart = recorded("late-merge").divergence_chart()
-    assert sorted(m["text"] for m in marks(chart, "differing cell", "cells")) == ["≠ 2", "≠ 2", "≠ 4", "≠ 4"]
+    assert sorted(m["text"] for m in marks(chart, "differing cell", "cells")) == ["* 2", "* 2", "* 4", "* 4"]
+    assert {m["text"] for m in marks(chart, "cause", "cells")} == {"what is tested for lateness"}
     assert not marks(recorded("paper-total-session").divergence_chart(), "differs", "cells")
 
 
@@ -73,7 +74,7 @@ def test_a_large_trace_is_paged_and_says_so():
     rows = " ".join(f"{row}/k{row % 9}" for row in range(1, 7001))
     logs = {"beam": [f"{row + 1}: {row} {row + 1} k{row % 9} {row}" for row in range(1, 7001)]}
     run = comparison_of(rows, lk.Query("tumbling:1"), logs)
-    assert "Steps 1 to 60 of 7,000" in " ".join(run.lifecycle_chart().title.subtitle)
+    assert "Steps 1 to 30 of 7,000" in " ".join(run.lifecycle_chart().title.subtitle)
     assert [m["row"] for m in marks(run.lifecycle_chart(keys=["k0"], steps=(100, 120)), "counted")] == [108, 117]
     assert "7,000 windows" in run.divergence_chart().title.subtitle[0]
     with pytest.raises(ValueError, match="limit of 2,000"):

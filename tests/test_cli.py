@@ -22,9 +22,9 @@ def test_csv_results_go_to_stdout_and_notes_to_stderr():
     done = labkit("run -m unordered -w session --engines flink,storm --format csv --no-cache")
     assert done.exit_code == 0
     assert done.stdout.splitlines() == [
-        "engine,start,end,key,count,total,rows,superseded",
-        "flink,13,25,A,2,2,1 2,False",
-        "flink,14,36,A,3,3,3 5 12,False",
+        "engine,start,end,key,count,total,rows,superseded,flag",
+        "flink,13,25,A,2,2,1 2,False,",
+        "flink,14,36,A,3,3,3 5 12,False,",
     ]
     assert "14 rows, 3 ticks" in done.stderr
     assert "Not supported by storm" in done.stderr
@@ -58,6 +58,11 @@ def test_keys_stay_text_in_a_spreadsheet_and_a_terminal(tmp_path):
         ("run -m total -w session --engines samza", "no engine"),
         ("run -m total -w session --chart out.gif", "must end in"),
         ("run -m total -w session --chart absent/out.svg", "no folder"),
+        ("run -m total -w session --steps --verdicts", "Choose one of --steps and --verdicts"),
+        ("run -m total -w session --why 14", "as in --why A:14"),
+        ("run -m total -w session --engines flink-model --why A:2", "No window of key 'A' starts at 2"),
+        ("shrink -m total -w session --engines flink", "two different engines"),
+        ("shrink -m total -w session --engines flink-model,spark-model", "Nothing to shrink"),
         ("engines --engines samza", "no engine"),
     ],
 )
@@ -71,6 +76,21 @@ def test_a_failed_engine_is_status_3_and_the_others_still_print():
     done = labkit("run -m unordered -w session --engines beam-python,kafka")
     assert done.exit_code == 3
     assert "[1, 26] = 8" in done.stdout
+
+
+def test_causes_reasons_and_stories():
+    flags = "run -m unordered -w session --engines flink-model,spark-model"
+    assert "Flink model counts row 12 (time 14)" in labkit(flags).stdout
+    assert ",late_test," in labkit(f"{flags} --divergences --format csv").stdout
+    assert "merged into a session that was still open" in labkit(f"{flags} --verdicts").stdout
+    assert json.loads(labkit(f"{flags} --divergences --format json").stdout)["divergences"][0]["cause"] == "late_test"
+    assert "It refused row 12 (time 14)" in labkit(f"{flags} --why A:14").stdout
+
+
+def test_shrink_prints_a_trace():
+    done = labkit("shrink -m unordered -w session --engines flink,beam")
+    assert (done.exit_code, done.stdout.split()) == (0, ["time,key,value", "27,,0", "23,A,1", "14,A,1"])
+    assert "Confirmed on Flink 2.3.0 and Beam 2.76.0. Cause: late_test." in done.stderr
 
 
 def test_chart(tmp_path):

@@ -14,10 +14,10 @@ def verdicts(run, engine):
 
 def test_the_tables_have_their_columns():
     run = recorded("boundary")
-    assert " ".join(run.results) == "engine start end key count total rows superseded"
+    assert " ".join(run.results) == "engine start end key count total rows superseded flag"
     assert " ".join(run.steps) == "engine step kind start end key count total rows clock"
-    assert " ".join(run.verdicts).startswith("engine row verdict")
-    assert " ".join(run.divergences).startswith("group key engine start end count total rows")
+    assert " ".join(run.verdicts) == "engine row verdict reason"
+    assert " ".join(run.divergences) == "group key engine start end count total rows cause explanation flag"
     assert " ".join(run.status) == "engine version source state message seconds"
 
 
@@ -75,7 +75,7 @@ def test_a_failed_engine_shows_but_is_not_compared():
     assert run.results.engine.tolist() == ["beam", "beam", "flink"]
     assert run.divergences.empty
     assert set(run.verdicts.engine) == {"beam"}
-    assert "failed: partial" in repr(run)
+    assert "Before it failed, flink emitted A [0, 10) = 1." in repr(run)
 
 
 def test_totals_never_pass_through_floats():
@@ -88,4 +88,4 @@ def test_totals_never_pass_through_floats():
 def test_the_table_marks_the_odd_one_out():
     lines = [line.split() for line in repr(recorded("boundary")).splitlines()]
     assert " ".join(lines[0]) == "tumbling:10: the engines differ on 2 of 2 windows"
-    assert " ".join(lines[4]) == "A 0 to 10 1 (Σ 2) 1 (Σ 2) 1 (Σ 2) 1 (Σ 2) ≠ 2 (Σ 5)"
+    assert " ".join(lines[4]) == "A 0 to 10 1 (Σ 2) 1 (Σ 2) 1 (Σ 2) 1 (Σ 2) * 2 (Σ 5)"

@@ -78,6 +78,8 @@ def test_values_are_exact_to_six_places():
         ("time,key\n", "has no rows"),
         ("# note\ntime,key\n1,A\n\nsoon,A", "line 5: the time 'soon' is not a whole number"),
         ('time,key\n1,"two\nlines"\n1.5,A', "line 4: the time '1.5'"),
+        ("time,key\n1,A\n#VALUE!,A", "line 3: the time '#VALUE!'"),
+        ("1,A\n#N/A,A", "line 2: the time '#N/A'"),
         ("time,key\n,A", "line 2: the time is blank"),
         ("1700000000000000000,A", "line 1: .* past the limit"),
         ("1,A,2\n2,A,NaN", "line 2: the value 'NaN' is not a number"),

@@ -68,7 +68,7 @@ def test_a_worker_that_died_while_idle_is_replaced():
 
 
 def test_an_engines_own_error_is_its_message(monkeypatch):
-    monkeypatch.setitem(vars(ENGINES["kafka"]), "refusal", lambda trace, query: None)
+    monkeypatch.setitem(vars(ENGINES["kafka"]), "refusal", lambda trace, rules: None)
     with pytest.warns(UserWarning, match="Failed: kafka.*timestamp"):
         run = lk.run(trace_of("2 12 -7"), QUERY, engines="kafka,storm", cache=False)
     assert run.status.state.tolist() == ["failed", "ok"]
@@ -157,5 +157,5 @@ def test_with_the_wrong_java(bare, tmp_path, version, engine, message):
 
 def test_with_an_extra_missing(bare, monkeypatch):
     monkeypatch.setattr(drivers.PythonDriver, "installed_version", lambda self: None)
-    with pytest.warns(UserWarning, match="extra 'beam-python' is not installed. Run: pip install apache-beam=="):
+    with pytest.warns(UserWarning, match="extra 'beam-python' is not installed. Run: .* -m pip install apache-beam=="):
         lk.run(SHORT, QUERY, engines="beam-python")

@@ -11,22 +11,22 @@ from labkit.charts.figure import Figure, Mark, TimeAxis, canvas, chosen_keys, fi
 from labkit.charts.theme import text_width
 from labkit.compare.groups import Group
 from labkit.compare.results import Result
-from labkit.compare.table import MARK, MAX_LINES, page, summary
+from labkit.compare.table import FLAG, MARK, MAX_LINES, page, summary
 from labkit.errors import BadInput
+from labkit.explain.wording import title
 from labkit.steplog import Outcome
-from labkit.windows import brackets, label
 from labkit.words import listing, printable
 
 if TYPE_CHECKING:
-    from labkit.compare import Comparison
+    from labkit.compare.comparison import Comparison
 
-LINE = 22  # pixels
+LINE, CAUSE_LINE = 22, 14  # pixels
 _LEGEND = {
     "span": "no difference",
     "differing span": "engines differ",
     "closed end": "closed end",
     "open end": "open end",
-    "differs": f"{MARK} holds other rows than most",
+    "differs": f"{MARK} where engines part ways",
 }
 
 Line = dict[str, Result]  # by engine: the results that have one start and end
@@ -38,46 +38,53 @@ def divergence_chart(run: Comparison, keys: Iterable[str] | None) -> Figure:
         raise BadInput("No engine ran to the end, so there is nothing to compare. See status.")
     chosen = set(chosen_keys(run.trace, keys))
     groups, cut = page([group for group in run._groups if group.key in chosen], run._ran, MAX_LINES)
-    time = TimeAxis.around([t for group in groups for t in (group.start, group.end)], 380, 14, 14)
-    column = max(text_width(line, 11.5) for outcome in outcomes for line in _heading(outcome)) + 14
+    time = TimeAxis.around([t for group in groups for t in (group.start, group.end)], 320, 14, 14)
+    column = max(text_width(line, 11.5) for outcome in outcomes for line in _heading(outcome)) + 10
     centres = {outcome.engine: (at + 0.5) * column for at, outcome in enumerate(outcomes)}
 
     spans: list[Mark] = []
     cells = list(_headings(outcomes, centres))
+    right_edge = column * len(centres)
     top = 0
     for group in groups:
-        lines = _lines(group)
-        bottom = top + LINE * len(lines)
-        for at, line in enumerate(lines):
-            y = top + (at + 0.5) * LINE
-            odd = [engine for engine in run._ran if _stands_out(group, line, engine, run._ran)]
-            name = f"{printable(group.key, 24)}:  " * (len(run.trace.key_names) > 1)
-            spans += _spans(line, outcomes, bool(odd), time, y, name)
-            for engine, x in centres.items():
-                cells += _cell(line.get(engine), engine in odd, x, y, column)
         if top:
             spans.append({"mark": "separator", "x": time.x(time.low), "x2": time.x(time.high), "y": top, "y2": top})
-            cells.append({"mark": "separator", "x": 0, "x2": column * len(centres), "y": top, "y2": top})
-        top = bottom
+            cells.append({"mark": "separator", "x": 0, "x2": right_edge, "y": top, "y2": top})
+        name = f"{printable(group.key, 24)}:  " * (len(run.trace.key_names) > 1)
+        for line in _lines(group):
+            y = top + LINE / 2
+            odd = [engine for engine in run._ran if _stands_out(group, line, engine, run._ran)]
+            spans += _spans(line, outcomes, bool(odd), time, y, name)
+            for engine, x in centres.items():
+                result = line.get(engine)
+                cells += _cell(result, engine in odd, bool(result and run._flag(engine, result)), x, y, column)
+            causes = _causes(run, group, odd)
+            for at, (text, tip) in enumerate(causes.items()):
+                cells.append({"mark": "cause", "x": right_edge + 8, "y": y + at * CAUSE_LINE, "text": text, "tip": tip})
+            top += LINE + CAUSE_LINE * max(len(causes) - 1, 0)
 
     height = max(top, LINE)
+    if any(mark["mark"] == "cause" for mark in cells):
+        depth = max(len(_heading(outcome)) for outcome in outcomes)
+        cells.append({"mark": "column left", "x": right_edge + 8, "y": 4 - 14 * depth, "text": "Cause"})
     spans = spans or [{"mark": "note", "x": time.x(time.low + time.ms(8)), "y": LINE / 2, "text": "No window fired."}]
     drawn = layers(spans, time.channel(), alt.Y("y:Q", scale=None))
     left = alt.LayerChart(data=alt.NamedData("spans"), layer=list(drawn.values()), width=time.width, height=height)
-    right = canvas("cells", cells, column * len(centres), height)
-    width = time.width + column * len(centres)
+    right = canvas("cells", cells, right_edge, height)
+    width = time.width + right_edge
     used = {mark["mark"] for mark in (*spans, *cells)}
     key_chart, key_marks = legend(
         "divergence key", {name: meaning for name, meaning in _LEGEND.items() if name in used}, width
     )
-    notes = [*[cut] * bool(cut), *run._remarks()]
+    warnings = dict.fromkeys(f"{FLAG} {each}" for group in groups for each in run._explainer.warnings(group))
+    notes = [*list(warnings)[:4], *[cut] * bool(cut), *run._remarks()]
     parts = [alt.hconcat(left, right, spacing=6), *[key_chart] * bool(key_marks)]
     data = {"spans": spans, "cells": cells, "divergence key": key_marks}
     return figure(parts, data, f"{run.query}: {summary(run)}", notes, width)
 
 
 def _heading(outcome: Outcome) -> list[str]:
-    ends = [label("start", "end", outcome.query, outcome.profile)] * (outcome.query.kind != "session")
+    ends = [outcome.rules.label("start", "end")] * (outcome.rules.query.kind != "session")
     return [outcome.title, outcome.edition, *outcome.options, *ends]
 
 
@@ -106,7 +113,7 @@ def _spans(
     ways: dict[str, list[str]] = {}
     for outcome in outcomes:
         if outcome.engine in line:
-            ways.setdefault(brackets(outcome.query, outcome.profile), []).append(outcome.engine)
+            ways.setdefault(outcome.rules.brackets, []).append(outcome.engine)
     yield {"mark": "note right", "x": time.x(time.low), "y": y, "text": f"{key}{start} to {end}"}
     for at, (ends, engines) in enumerate(sorted(ways.items(), reverse=True)):
         level = y + 8 * (at - (len(ways) - 1) / 2)
@@ -128,12 +135,28 @@ def _stands_out(group: Group, line: Line, engine: str, engines: Sequence[str]) -
     return own <= usual and any(result.rows not in own for result in line.values())
 
 
-def _cell(result: Result | None, odd: bool, x: float, y: float, width: float) -> Iterator[Mark]:
+def _causes(run: Comparison, group: Group, odd: Sequence[str]) -> dict[str, str]:
+    """Each cause on a line, with its explanation. Where there are several, each says whose it is."""
+    usual = group.camps(run._ran)[0]
+    accounts = {engine: run._explainer.account(group).by_engine[engine] for engine in odd}
+    engines: dict[str, list[str]] = {}
+    for engine in [engine for engine in odd if engine not in usual] or odd:
+        for cause in accounts[engine].cause.split("; "):
+            engines.setdefault(cause, []).append(engine)
+    return {
+        f"{listing(run._explainer.names[e] for e in own)}: " * (len(engines) > 1) + title(cause): accounts[
+            own[0]
+        ].explanation
+        for cause, own in engines.items()
+    }
+
+
+def _cell(result: Result | None, odd: bool, flagged: bool, x: float, y: float, width: float) -> Iterator[Mark]:
     if odd:
         yield {"mark": "differs", "x": x - width / 2 + 1, "x2": x + width / 2 - 1, "y": y - 10, "y2": y + 10}
     if result:
         tip = f"rows {listing(result.rows, most=20)}, at step {result.step}" + ", superseded" * result.superseded
-        text = f"{MARK} " * odd + str(len(result.rows))
+        text = f"{MARK} " * odd + str(len(result.rows)) + f" {FLAG}" * flagged
         yield {"mark": "differing cell" if odd else "cell", "x": x, "y": y, "text": text, "tip": tip}
     elif odd:
         yield {"mark": "differing cell", "x": x, "y": y, "text": f"{MARK} none", "tip": "no result"}

@@ -20,12 +20,21 @@ from labkit.trace import Trace
 from labkit.words import listing
 
 LIVE = "application/vnd.vegalite.v5+json"
+# On a narrow screen JupyterLab would cut the last panels off.
+_FIT = "<style>.jp-RenderedVegaCommon5 :is(.vega-embed, svg.marks) {max-width: 100%; height: auto}</style>"
 
 Mark = dict[str, Any]  # `mark` names a style in the theme; then x, y, and as it needs x2, y2, text, tip
 
 
 class Figure(alt.VConcatChart):
     """An Altair chart that shows and saves offline, whichever renderer the user's own charts use."""
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        bundle, metadata = self._repr_mimebundle_()
+        display(bundle, metadata=metadata, raw=True)
+        display({"text/html": _FIT}, raw=True)
 
     def _repr_mimebundle_(self, *_: Any, **__: Any) -> Any:
         """JupyterLab brings Vega-Lite 5, and these charts use nothing newer. The PNG is for GitHub, and for a notebook
@@ -160,7 +169,7 @@ class TimeAxis:
         return pixels * (self.high - self.low) / self.width
 
     def channel(self) -> alt.X:
-        title = f"event time ({self.unit}{f' after {self.origin}' * bool(self.origin)})"
+        title = f"event time ({self.unit}{f', from {self.origin} ms' * bool(self.origin)})"
         scale = alt.Scale(domain=[self.x(self.low), self.x(self.high)], nice=False, zero=False)
         axis = alt.Axis(title=title, tickCount=int(self.width // 45), tickMinStep=1, format="d", labelFlush=False)
         return alt.X("x:Q", scale=scale, axis=axis)

@@ -5,20 +5,22 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 import altair as alt
 
 from labkit.charts.figure import Figure, Mark, TimeAxis, chosen_keys, figure, layers, legend
-from labkit.charts.panel import Frame, Panel
+from labkit.charts.panel import Facts, Frame, Panel
 from labkit.compare.lives import Pane, panes
+from labkit.compare.table import FLAG
 from labkit.errors import BadInput
 from labkit.query import spell
 from labkit.steplog import Outcome
 from labkit.words import plural, printable
 
 if TYPE_CHECKING:
-    from labkit.compare import Comparison
+    from labkit.compare.comparison import Comparison
 
 DEFAULT_KEYS, DEFAULT_STEPS = 4, 60
 MAX_ROWS, MAX_PANES = 2000, 5000  # rows times keys; panes over all panels
@@ -32,6 +34,7 @@ _LEGEND = {
     "tick": "tick",
     "other key": "another key's row",
     "clock": "clock",
+    "less grace": "clock less grace",
     "open": "window open",
     "taken": "takes this row",
     "refused": "refuses it",
@@ -61,23 +64,24 @@ def lifecycle_chart(run: Comparison, keys: Iterable[str] | None, steps: tuple[in
     columns = len(outcomes) if len(bands) > 1 or len(outcomes) <= 6 else (len(outcomes) + 1) // 2
     frame = _frame(run, bands, shown, first, last, columns)
     heading_lines = max(len(outcome.heading) for outcome in outcomes)
+    facts = {outcome.engine: _facts(run, outcome.engine, first, last) for outcome in outcomes}
     marks: list[Mark] = []
     for number, ((key, engine), own) in enumerate(lives.items()):
         outcome = run._outcomes[engine]
-        panel = Panel(frame, trace, outcome, key, own, run._verdicts.get(engine, {}))
+        panel = Panel(frame, trace, outcome, key, own, facts[engine])
         titles = _titles(panel, heading_lines if key == bands[0] else 0, len(trace.key_names) > 1)
         marks += ({**mark, "panel": number} for mark in (*panel.marks(), *titles))
 
-    notes = run._remarks()
+    notes = [*_warnings(run, bands, first, last), *run._remarks()]
     if frame.lane:
         notes.insert(
             0,
             f"Windows overlap, so each is a lane just past its end. It covers the {spell(query.size, ' ')} before.",
         )
     if len(bands) < len(trace.key_names) and keys is None:
-        notes.append(f"The first {len(bands)} of {len(trace.key_names):,} keys; choose others with keys=.")
+        notes.append(f"The first {len(bands)} of {len(trace.key_names):,} keys (in Python, keys= chooses).")
     if first > 1 or last < len(trace):
-        notes.append(f"Steps {first:,} to {min(last, len(trace)):,} of {len(trace):,}; choose others with steps=.")
+        notes.append(f"Steps {first:,} to {min(last, len(trace)):,} of {len(trace):,} (in Python, steps= chooses).")
     width = max(columns * (frame.time.width + 14), 420)
     used = {mark["mark"] for mark in marks}
     key_chart, key_marks = legend(
@@ -90,12 +94,28 @@ def lifecycle_chart(run: Comparison, keys: Iterable[str] | None, steps: tuple[in
     return chart
 
 
+def _facts(run: Comparison, engine: str, first: int, last: int) -> Facts:
+    if engine not in run._ran:
+        return Facts({}, {}, ())
+    verdicts = run._verdicts[engine]
+    reasons = run._explainer.reasons(engine, {row: verdicts[row] for row in range(first, last + 1) if row in verdicts})
+    return Facts(verdicts, reasons, {(r.step, r.start, r.end, r.key) for r in run._explainer.flags[engine]})
+
+
+def _warnings(run: Comparison, keys: Sequence[str], first: int, last: int) -> list[str]:
+    flags = (item for own in run._explainer.flags.values() for item in own.items())
+    sentences = (f"{FLAG} {flag.sentence}" for r, flag in flags if r.key in keys and first <= r.step <= last)
+    return list(dict.fromkeys(sentences))[:4]
+
+
 def _page(run: Comparison, steps: tuple[int, int] | None, bands: int) -> tuple[int, int]:
     """The first and last line. The flush has one if the page reaches the end of the trace."""
     rows = len(run.trace)
-    first, last = steps or (1, DEFAULT_STEPS)
-    if not 1 <= first <= min(last, rows):
-        raise BadInput(f"steps is (first, last), from 1 to {rows:,}, not {steps}.")
+    steps = (1, DEFAULT_STEPS // (1 + (bands > 2))) if steps is None else steps
+    whole = isinstance(steps, Sequence) and [isinstance(step, Integral) for step in steps] == [True, True]
+    if not (whole and 1 <= steps[0] <= min(steps[1], rows)):
+        raise BadInput(f"steps is (first, last), from 1 to {rows:,}, not {steps!r}.")
+    first, last = map(int, steps)
     if (min(last, rows) - first + 1) * bands > MAX_ROWS:
         raise BadInput(f"That is past the limit of {MAX_ROWS:,} steps times keys in one chart. Choose fewer.")
     return first, rows + run.query.flush if last >= rows else last

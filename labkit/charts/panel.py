@@ -1,16 +1,17 @@
 """The marks of one lifecycle panel: one engine, one key."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 from labkit.charts.figure import Mark, TimeAxis
 from labkit.charts.theme import text_width
 from labkit.compare.lives import Moment, Pane
 from labkit.compare.results import visible
+from labkit.compare.table import FLAG
 from labkit.steplog import Emission, Outcome
 from labkit.trace import Trace
-from labkit.windows import brackets, label, starts
 from labkit.words import listing, printable
 
 # A row and the clock that it moves sit on the step's line. What the step emits is drawn just below that, and what it
@@ -53,14 +54,26 @@ class Frame:
         return start - spare, end + spare
 
 
+class Facts(NamedTuple):
+    """What the comparison knows of one engine beyond its log."""
+
+    verdicts: Mapping[int, str]
+    reasons: Mapping[int, str]
+    flagged: Container[tuple[int, int, int, str]]  # step, start, end, key
+
+
 class Panel:
     def __init__(
-        self, frame: Frame, trace: Trace, outcome: Outcome, key: str, panes: Sequence[Pane], verdicts: Mapping[int, str]
+        self, frame: Frame, trace: Trace, outcome: Outcome, key: str, panes: Sequence[Pane], facts: Facts
     ) -> None:
         self.frame, self.trace, self.outcome, self.key = frame, trace, outcome, key
-        self.panes, self.verdicts = panes, verdicts
+        self.panes, self.facts, self.verdicts = panes, facts, facts.verdicts
         self.rows = range(frame.first, min(frame.last, len(trace)) + 1)
-        self.emissions = [e for e in visible(outcome, trace) if e.key == key and frame.first <= e.step <= frame.last]
+        self.emissions = [
+            e
+            for e in visible(outcome.log, outcome.rules.query, trace)
+            if e.key == key and frame.first <= e.step <= frame.last
+        ]
         self.taken: list[tuple[Box, float]] = []  # what a label should not cover, and how much that would matter
 
     def marks(self) -> list[Mark]:
@@ -89,7 +102,7 @@ class Panel:
         return self.frame.time.pixel(time), y * self.frame.row_height
 
     def _label(self, window: Pane | Emission) -> str:
-        return label(window.start, window.end, self.outcome.query, self.outcome.profile)
+        return self.outcome.rules.label(window.start, window.end)
 
     def _batches(self) -> Iterator[Mark]:
         for _, members in groupby(self.rows, lambda row: self.trace.steps[row - 1]):
@@ -108,21 +121,27 @@ class Panel:
                 self._occupy((x, x), ys, 1)
 
     def _clock(self) -> Iterator[Mark]:
+        """Where the clock is stream time, windows fire a grace period behind it, so that line is drawn too."""
+        yield from self._staircase("clock", 0)
+        if (grace := self.outcome.rules.clock_lead) > 0:
+            yield from self._staircase("less grace", grace)
+
+    def _staircase(self, name: str, behind: int) -> Iterator[Mark]:
         time, clocks = self.frame.time, self.outcome.log.clocks
         before = max((step for step in clocks if step < self.frame.first), default=None)
-        moves = [(self.frame.top, clocks[before])] if before else []
+        moves = [(self.frame.top, clocks[before] - behind)] if before else []
         for step in self.rows:
-            if step in clocks and (not moves or clocks[step] != moves[-1][1]):
-                moves.append((step, clocks[step]))
+            if step in clocks and (not moves or clocks[step] - behind != moves[-1][1]):
+                moves.append((step, clocks[step] - behind))
         ended = self.frame.last if self.outcome.state == "ok" else max(clocks, default=0)
         flushed = ended == self.trace.flush_step
         for (since, clock), (until, following) in zip(moves, [*moves[1:], (ended, None)], strict=False):
-            tip = f"clock {clock}"
+            tip = f"clock{' less grace' * bool(behind)}: {clock}"
             if time.low <= clock <= time.high:
-                yield self._shape("clock", (clock, clock), (since, until), 2, tip=tip)
+                yield self._shape(name, (clock, clock), (since, until), 2, tip=tip)
             reach = time.high if following is None and flushed else following
             if reach is not None and clock < time.high and reach > time.low:
-                yield self._shape("clock", (clock, reach), (until, until), 3, tip=tip)
+                yield self._shape(name, (clock, reach), (until, until), 3, tip=tip)
 
     def _emissions(self) -> Iterator[Mark]:
         for emission in self.emissions:
@@ -134,7 +153,7 @@ class Panel:
             y = emission.step + FIRING
             yield self._shape("emitted", xs, (y, y), 10, tip=self._tip(emission))
             if not self.frame.lane:
-                for bracket, x in zip(brackets(self.outcome.query, self.outcome.profile), xs, strict=True):
+                for bracket, x in zip(self.outcome.rules.brackets, xs, strict=True):
                     yield self._point(bracket, x, y, 2)
 
     def _tip(self, emission: Emission) -> str:
@@ -146,13 +165,13 @@ class Panel:
         """A row's dot is not inside its lanes, so a pip in each says that it went there."""
         if self.frame.lane < 3.5:
             return
-        query, middle = self.outcome.query, self.frame.time.ms(1 + self.frame.lane / 2)
+        query, middle = self.outcome.rules.query, self.frame.time.ms(1 + self.frame.lane / 2)
         ends = {(row, pane.end) for pane in self.panes for row in pane.rows if row in self.rows}
         for row, end in sorted(ends):
             yield self._point("taken", end + middle, row, 2)
         for row in self.rows:
             if self.verdicts.get(row) == "partly counted" and self.trace.keys[row - 1] == self.key:
-                for start in starts(self.trace.times[row - 1], query, self.outcome.profile):
+                for start in self.outcome.rules.starts(self.trace.times[row - 1]):
                     if (row, start + query.size) not in ends:
                         yield self._point("refused", start + query.size + middle, row, 2)
 
@@ -162,11 +181,12 @@ class Panel:
         for row in self.rows:
             time, key = self.trace.times[row - 1], self.trace.keys[row - 1]
             verdict = self.verdicts.get(row, "pending")
-            behind = clock is not None and time < clock + (self.outcome.profile.clock == "watermark - 1")
+            behind = clock is not None and time < clock - self.outcome.rules.clock_lead
             clock = clocks.get(row, clock)
             name = "tick" if not key else "other key" if key != self.key else verdict
             name = "late" if name == "counted" and behind else name
             what = f"key {printable(key, 40)}, {verdict}" if key else "a tick"
+            what += f": {self.facts.reasons[row]}" if row in self.facts.reasons else ""
             yield self._point(name, time, row, 5, row=row, tip=f"row {row}: time {time}, {what}")
             if time > axis.high and time < 10**7:
                 y = row - 9 / self.frame.row_height
@@ -175,34 +195,41 @@ class Panel:
                 self.taken.append(((right - 6 - text_width(str(time), 10), middle - 5, right, middle + 5), 10))
 
     def _labels(self) -> Iterator[Mark]:
-        """Each count goes to the free place nearest its line, with the window's bounds if there is room."""
+        """Each count goes to the free place nearest its line. With no free place, the tooltip still has it."""
         axis, height = self.frame.time, self.frame.row_height
         for emission in {e[:3]: e for e in self.emissions if not e.retracts}.values():
-            left, right = map(axis.pixel, self.frame.span(emission.start, emission.end))
             line = (emission.step + FIRING) * height
             near = [(box, weight) for box, weight in self.taken if box[1] < line + 30 and box[3] > line - 20]
-            count = str(len(emission.rows))
             options = []
-            for penalty, text in (
-                [(0, count)] if self.frame.lane else [(0, f"{self._label(emission)} = {count}"), (1.8, count)]
-            ):
-                half, middle = text_width(text, 10.5) / 2, (left + right) / 2
-                places = [(middle, line + 8), (middle, line + 18)]
-                if not self.frame.lane:
-                    places[1:] = [(left + half, line + 10), (right - half, line + 10)]
-                    places += [(right + half + 5, line), (left - half - 5, line), (left + half + 4, line - 8)]
-                for rank, (x, y) in enumerate(places):
-                    box = (x - half - 0.5, y - 4.5, x + half + 0.5, y + 4.5)
-                    if box[0] >= 0 and box[2] <= axis.width and half < 45:
-                        cost = sum(weight for other, weight in near if _overlap(box, other))
-                        options.append((cost + penalty + rank / 10, cost, text, x, y, box))
-            if options and min(options)[0] < 10:  # with no free place, the tooltip still has it
+            for rank, text, x, y in self._places(emission, line):
+                half = text_width(text, 10.5) / 2 + (0.3 if self.frame.lane else 2)
+                box = (x - half, y - 4.5, x + half, y + 4.5)
+                if box[0] >= 0 and box[2] <= axis.width:
+                    cost = sum(weight for other, weight in near if _overlap(box, other))
+                    options.append((cost + rank, cost, text, x, y, box))
+            if options and min(options)[0] < 10:
                 _, cost, text, x, y, box = min(options)
                 self.taken.append((box, 10))
-                place = {"x": axis.x(axis.low + axis.ms(x)), "y": round(y / height, 3)}
+                place = {"x": axis.x(axis.low + axis.ms(x)), "y": round(y / height, 3), "text": text}
                 if cost:
-                    yield {"mark": "halo", **place, "text": text}
-                yield {"mark": "count", **place, "text": text, "tip": self._tip(emission)}
+                    yield {"mark": "halo", **place}
+                yield {"mark": "count", **place, "tip": self._tip(emission)}
+
+    def _places(self, emission: Emission, line: float) -> Iterator[tuple[float, str, float, float]]:
+        """(rank, text, x, y). A session's label has its bounds if there is room, as the grid does not give them."""
+        left, right = map(self.frame.time.pixel, self.frame.span(emission.start, emission.end))
+        middle = (left + right) / 2
+        count = str(len(emission.rows)) + FLAG * (emission[:4] in self.facts.flagged)
+        if self.frame.lane:
+            yield from [(0, count, middle, line + 8), (0.1, count, middle, line + 18)]
+            return
+        full = f"{self._label(emission)} = {count}"
+        session = self.outcome.rules.query.kind == "session"
+        for penalty, text in [(0, full), (1.8, count)] if session and len(full) < 19 else [(0, count)]:
+            half = text_width(text, 10.5) / 2
+            places = [(middle, line + 9), (left + half + 4, line + 10), (right - half - 4, line + 10)]
+            places += [(right + half + 7, line), (left - half - 7, line)] * session + [(middle, line - 8)]
+            yield from ((penalty + rank / 10, text, x, y) for rank, (x, y) in enumerate(places))
 
 
 def _overlap(a: Box, b: Box) -> bool:

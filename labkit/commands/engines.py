@@ -32,7 +32,7 @@ def report(engines: str | None, install: bool) -> bool:
 def _state(choice: Choice, install: bool, task: Task) -> str:
     task.check()
     try:
-        if install:
+        if install and not choice.is_model:
             choice.prepare(task)
         return "ready" if choice.check() else "downloads on first use. For use offline, run: labkit engines --install"
     except (Unavailable, OSError) as error:

@@ -1,5 +1,6 @@
 """`labkit run`: data goes to stdout, and notes to stderr."""
 
+import csv
 import re
 import sys
 from collections.abc import Sequence
@@ -8,7 +9,8 @@ from pathlib import Path
 import msgspec
 import pandas as pd
 
-from labkit.compare import Comparison, table
+from labkit.compare import table
+from labkit.compare.comparison import Comparison
 from labkit.errors import BadInput
 from labkit.trace import Trace
 from labkit.trace.examples import example
@@ -16,6 +18,7 @@ from labkit.words import listing, plural, printable
 
 JSON_FORMAT = 1
 _CHARTS = (".svg", ".pdf", ".png", ".html")
+_WINDOW = re.compile(r".+:-?[0-9]{1,18}", re.DOTALL)
 _FORMULA = re.compile(r"(?![-+]?[0-9.]+$)\s*[-+=@]")
 
 
@@ -37,36 +40,52 @@ def read(files: Sequence[Path | None], examples: Sequence[str | None], **columns
     return trace
 
 
-def show(run: Comparison, format: str, steps: bool) -> None:
-    if format == "json":
-        frames = {name: getattr(run, name).to_dict("records") for name in ("status", "results", "steps")}
+def chosen_view(why: str | None, format: str, **flags: bool) -> str:
+    """Which of a comparison's tables to print."""
+    views = [name for name, given in {**flags, "why": why is not None}.items() if given]
+    if len(views) > 1:
+        raise BadInput(f"Choose one of {listing(f'--{view}' for view in views)}.")
+    if why is not None and (format != "table" or not _WINDOW.fullmatch(why)):
+        raise BadInput("--why takes a window's key and start, as in --why A:14, and prints text only.")
+    return views[0] if views else "results"
+
+
+def show(run: Comparison, format: str, view: str, why: str | None) -> None:
+    if why is not None:
+        key, _, start = why.rpartition(":")
+        print(run.why(key, int(start)))
+    elif format == "json":
+        frames = {name: getattr(run, name).to_dict("records") for name in ("status", "results", "steps", view)}
         whole = {"format": JSON_FORMAT, "query": run.query.settings(), **frames}
         print(msgspec.json.Encoder(decimal_format="number").encode(whole).decode())
     elif format == "csv":
-        frame = _flat(run.steps if steps else run.results)
-        keys = frame["key"].map(lambda key: f"'{key}" if _FORMULA.match(key) else key, na_action="ignore")
-        if guarded := keys[keys.fillna("") != frame["key"].fillna("")].nunique():
-            note(f"Put ' before {plural(guarded, 'key')} that a spreadsheet would run. --format json has exact keys.")
-        sys.stdout.reconfigure(newline="")  # type: ignore[union-attr]
-        frame.assign(key=keys).to_csv(sys.stdout, index=False, lineterminator="\n")
-    elif steps:
-        frame = _flat(run.steps).astype(object)
-        cells = [
-            [table.Cell([printable(str(cell))]) for cell in row] for row in frame.where(frame.notna(), "").to_numpy()
-        ]
-        _print(table.SideBySide(str(run.query), [table.Cell([str(name)]) for name in frame], cells, []))
+        print_csv(_flat(getattr(run, view)))
+    elif view == "results":
+        print(table.as_text(table.side_by_side(run, most=None, remarks=False), colour=sys.stdout.isatty()))
     else:
-        _print(table.side_by_side(run, most=None, remarks=False))
+        frame = _flat(getattr(run, view)).drop(columns="explanation", errors="ignore").astype(object)
+        cells = [[table.Cell([printable(str(c))]) for c in row] for row in frame.where(frame.notna(), "").to_numpy()]
+        print(table.as_text(table.Table(str(run.query), [table.Cell([str(name)]) for name in frame], cells)))
     for remark in run._remarks():
         note(remark)
 
 
 def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+    if "rows" not in frame:
+        return frame
     return frame.assign(rows=frame["rows"].map(lambda rows: " ".join(map(str, rows)), na_action="ignore"))
 
 
-def _print(shown: table.SideBySide) -> None:
-    print(table.as_text(shown, colour=sys.stdout.isatty()))
+def print_csv(frame: pd.DataFrame) -> None:
+    keys = set(frame["key"].dropna()) if "key" in frame else set()
+    if guarded := {key: f"'{key}" for key in keys if _FORMULA.match(key)}:
+        note(f"Put ' before {plural(len(guarded), 'key')} that a spreadsheet would run. --format json has exact keys.")
+        frame = frame.replace({"key": guarded})
+    sys.stdout.reconfigure(newline="")  # type: ignore[union-attr]
+    if any(key != key.strip() for key in keys):  # spaces count only inside quotes
+        frame.to_csv(sys.stdout, index=False, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    else:
+        frame.to_csv(sys.stdout, index=False, lineterminator="\n")
 
 
 def check_chart(path: Path | None) -> None:

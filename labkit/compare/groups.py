@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from labkit.compare.results import Result
 from labkit.query import Query
@@ -10,7 +11,7 @@ Holding = frozenset[tuple[int, ...]]
 _Item = tuple[str, Result]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Group:
     """One fixed window, or the sessions of one key that share rows. `start` and `end` span all engines' labels."""
 
@@ -18,6 +19,10 @@ class Group:
     start: int
     end: int
     results: Mapping[str, Sequence[Result]]  # by engine; empty for one that has no result here
+
+    @cached_property
+    def rows(self) -> set[int]:
+        return {row for results in self.results.values() for result in results for row in result.rows}
 
     def holding(self, engine: str) -> Holding:
         return holding(self.results[engine])

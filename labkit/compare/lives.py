@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 
 from labkit.steplog import Emission, Outcome
 from labkit.trace import Trace
-from labkit.windows import due
 
 
 class Moment(NamedTuple):
@@ -39,13 +38,13 @@ class _Window:
 
 def panes(outcome: Outcome, trace: Trace, key: str, last: int) -> list[Pane]:
     """Those that begin by row `last`. A row is in a window from its arrival, if an emission of that window holds it."""
-    query, profile = outcome.query, outcome.profile
+    rules, query = outcome.rules, outcome.rules.query
     session = query.kind == "session"
     steps, clocks = list(outcome.log.clocks), list(outcome.log.clocks.values())
-    beyond = query.size if session and profile.session_end == "last" else 0  # a session's reach past its label
+    beyond = rules.unlabelled
 
     def reached(clock: int) -> Moment:
-        at = bisect_left(clocks, clock) if profile.eviction != "never" else len(steps)
+        at = bisect_left(clocks, clock) if not rules.complete else len(steps)
         return Moment(steps[at] if at < len(steps) else trace.flush_step, True)
 
     def life(window: _Window, until: Moment | None, hidden: bool = False) -> Iterator[Pane]:
@@ -53,14 +52,14 @@ def panes(outcome: Outcome, trace: Trace, key: str, last: int) -> list[Pane]:
         if not window.emitted:
             yield Pane("never fired" if hidden else "open", window.start, window.end, window.since, until, window.rows)  # type: ignore[arg-type]
             return
-        deadline = due(window.end, query, profile)
-        until = until or reached(deadline + query.lateness * (profile.lateness == "fires again"))
+        deadline = window.end + beyond + rules.clock_lead
+        until = until or reached(deadline + rules.linger)
         fired = max(window.since, min(reached(deadline), until))
         yield Pane("open", window.start, window.end, window.since, fired, window.rows)
         yield Pane("lingers", window.start, window.end, fired, until, window.rows)
 
     def continues(emission: Emission, earlier: _Window) -> bool:
-        if session and profile.panes == "discarding":
+        if session and rules.profile.panes == "discarding":
             return emission.start <= earlier.start and earlier.end <= emission.end
         return not earlier.rows.isdisjoint(emission.rows) if session else True
 

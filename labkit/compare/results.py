@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from labkit.steplog import Emission, Outcome
+from labkit.query import Query
+from labkit.steplog import Emission, Outcome, StepLog
 from labkit.trace import Trace
-from labkit.windows import starts
 
 
 class Result(NamedTuple):
@@ -21,16 +21,15 @@ class Result(NamedTuple):
     superseded: bool = False
 
 
-def visible(outcome: Outcome, trace: Trace) -> list[Emission]:
-    emissions = outcome.log.emissions
-    return emissions if outcome.query.flush else [each for each in emissions if each.step != trace.flush_step]
+def visible(log: StepLog, query: Query, trace: Trace) -> list[Emission]:
+    return log.emissions if query.flush else [each for each in log.emissions if each.step != trace.flush_step]
 
 
-def results(outcome: Outcome, trace: Trace) -> list[Result]:
+def results(log: StepLog, query: Query, trace: Trace) -> list[Result]:
     """The last emission for each window that was not retracted, by key and then by start."""
-    last = {(each.key, each.start, each.end): each for each in visible(outcome, trace)}
+    last = {(each.key, each.start, each.end): each for each in visible(log, query, trace)}
     found = [Result(*window, e.rows, e.units, e.step) for window, e in sorted(last.items()) if not e.retracts]
-    return _mark_superseded(found) if outcome.query.kind == "session" else found
+    return _mark_superseded(found) if query.kind == "session" else found
 
 
 def _mark_superseded(sessions: Sequence[Result]) -> list[Result]:
@@ -48,8 +47,8 @@ def _mark_superseded(sessions: Sequence[Result]) -> list[Result]:
 
 def verdicts(outcome: Outcome, trace: Trace) -> dict[int, str]:
     """By row, ticks left out: counted, partly counted, pending or dropped."""
-    query = outcome.query
-    shown = {row for emission in visible(outcome, trace) for row in emission.rows}
+    query = outcome.rules.query
+    shown = {row for emission in visible(outcome.log, query, trace) for row in emission.rows}
     members: dict[tuple[int, int, str], set[int]] = {}
     for emission in outcome.log.emissions:
         members.setdefault(emission[1:4], set()).update(emission.rows)
@@ -58,7 +57,7 @@ def verdicts(outcome: Outcome, trace: Trace) -> dict[int, str]:
     def verdict(row: int, time: int) -> str:
         if row not in shown:
             return "pending" if held[row] else "dropped"
-        partly = query.windows_a_row > 1 and held[row] < len(starts(time, query, outcome.profile))
+        partly = query.windows_a_row > 1 and held[row] < len(outcome.rules.starts(time))
         return "partly counted" if partly else "counted"
 
     return {row: verdict(row, time) for row, time in enumerate(trace.times, 1) if trace.keys[row - 1]}

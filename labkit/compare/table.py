@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -10,16 +12,15 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
-from labkit.compare.groups import Group, line_up
+from labkit.compare.groups import Group
 from labkit.compare.results import Result
-from labkit.windows import label
 from labkit.words import listing, plural, printable
 
 if TYPE_CHECKING:
-    from labkit.compare import Comparison
+    from labkit.compare.comparison import Comparison
 
 MAX_LINES = 60
-MARK = "≠"
+MARK, FLAG = "*", "!"
 
 
 @dataclass(frozen=True)
@@ -30,28 +31,24 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class SideBySide:
+class Table:
     title: str
     head: list[Cell]
     body: list[list[Cell]]
-    notes: list[str]
+    notes: Sequence[str] = ()
+    reasons: Sequence[Sequence[str]] = ()  # sentences for each line of the body
 
 
-def side_by_side(run: Comparison, most: int | None = MAX_LINES, remarks: bool = True) -> SideBySide:
-    outcomes = run._with_output()
-    partial = len(outcomes) > len(run._ran)
-    groups = line_up({o.engine: run._results[o.engine] for o in outcomes}, run.query) if partial else run._groups
-    groups, cut = page(groups, run._ran, most)
-    totals = any(
-        units != 10**run.trace.scale for units, key in zip(run.trace.units, run.trace.keys, strict=True) if key
-    )
+def side_by_side(run: Comparison, most: int | None = MAX_LINES, remarks: bool = True) -> Table:
+    groups, cut = page(run._groups, run._ran, most)
+    trace = run.trace
+    totals = any(units != 10**trace.scale for units, key in zip(trace.units, trace.keys, strict=True) if key)
 
-    def line(engine: str, result: Result) -> str:
-        outcome = run._outcomes[engine]
-        text = str(len(result.rows)) + (f" (Σ {run.trace.amount(result.units)})" if totals else "")
-        if run.query.kind == "session":
-            text = f"{label(result.start, result.end, outcome.query, outcome.profile)} = {text}"
-        return text + " superseded" * result.superseded
+    def line(engine: str, result: Result, labelled: bool = run.query.kind == "session") -> str:
+        label = f"{run._outcomes[engine].rules.label(result.start, result.end)} = " * labelled
+        total = f" (Σ {trace.amount(result.units)})" * totals
+        flag = f" {FLAG}" * bool(run._flag(engine, result))
+        return f"{label}{len(result.rows)}{total}{flag}{' superseded' * result.superseded}"
 
     def cell(group: Group, engine: str) -> Cell:
         own = sorted(group.results[engine], key=lambda result: result.step)
@@ -65,23 +62,36 @@ def side_by_side(run: Comparison, most: int | None = MAX_LINES, remarks: bool = 
 
     def cells(group: Group) -> list[Cell]:
         names = [Cell([printable(group.key, 40)]), Cell([f"{group.start} to {group.end}"])]
-        return names + [cell(group, engine) for engine in group.results]
+        return names + [cell(group, engine) for engine in run._ran]
 
     def head(engine: str) -> Cell:
         outcome = run._outcomes[engine]
-        ends = [label("start", "end", outcome.query, outcome.profile)] * (run.query.kind != "session")
-        return Cell([*outcome.heading, *ends, *["failed: partial"] * (outcome.state != "ok")])
+        return Cell([*outcome.heading, *[outcome.rules.label("start", "end")] * (run.query.kind != "session")])
 
-    key = f"A cell is a count{' and Σ its total' * totals}; {MARK} marks an engine that holds other rows than most."
-    return SideBySide(
-        f"{run.query}: {summary(run)}",
-        [Cell(["key"]), Cell(["window"]), *(head(outcome.engine) for outcome in outcomes)],
-        [cells(group) for group in groups],
-        [
-            *[key] * bool(run._divergent or (groups and totals)),
-            *[cut] * bool(cut),
-            *[*run._remarks(), *run.trace.notes] * remarks,
-        ],
+    def reasons(group: Group) -> list[str]:
+        causes = run._explainer.account(group).sentences if group.outliers(run._ran) else []
+        return [*causes, *(f"{FLAG} {warning}" for warning in run._explainer.warnings(group))]
+
+    notes = []
+    if run._divergent or (groups and totals):
+        marks = f"; {MARK} marks where engines part ways" * bool(run._divergent)
+        notes.append(f"A cell is a count{', with Σ its total' * totals}{marks}.")
+    notes += filter(None, [_losses(run), cut, *[*run._remarks(), *trace.notes] * remarks])
+    for engine, results in run._results.items():
+        if results and engine not in run._ran:
+            partial = listing(f"{printable(each.key, 40)} {line(engine, each, True)}" for each in results)
+            notes.append(f"Before it failed, {engine} emitted {partial}.")
+    heads = [Cell(["key"]), Cell(["window"]), *map(head, run._ran)]
+    return Table(f"{run.query}: {summary(run)}", heads, list(map(cells, groups)), notes, list(map(reasons, groups)))
+
+
+def _losses(run: Comparison) -> str:
+    """Rows that are in no result show nowhere else in the table."""
+    counts = {run._explainer.names[engine]: Counter(own.values()) for engine, own in run._verdicts.items()}
+    return " ".join(
+        f"Rows {verdict}: {', '.join(f'{name} {own[verdict]:,}' for name, own in counts.items())}."
+        for verdict in ("dropped", "pending")
+        if any(own[verdict] for own in counts.values())
     )
 
 
@@ -93,9 +103,10 @@ def summary(run: Comparison) -> str:
         return "no window fired"
     if len(run._ran) == 1:
         return windows
+    who = "models" if all(run._outcomes[engine].source == "model" for engine in run._ran) else "engines"
     if not run._divergent:
-        return f"the engines agree on {windows}"
-    return f"the engines differ on {len(run._divergent):,} of {windows}"
+        return f"the {who} agree on {windows}"
+    return f"the {who} differ on {len(run._divergent):,} of {windows}"
 
 
 def page(groups: list[Group], engines: Sequence[str], most: int | None) -> tuple[list[Group], str]:
@@ -109,36 +120,47 @@ def page(groups: list[Group], engines: Sequence[str], most: int | None) -> tuple
     return shown, f"There are {len(groups):,} windows; this shows {which}."
 
 
-def as_text(table: SideBySide, colour: bool = False) -> str:
-    """Never wrapped or cut to a terminal's width, which would mangle a window's label."""
-    head = [cell.lines for cell in table.head]
-    body = [[cell.lines for cell in row] for row in table.body]
-    widths = [max(cell_len(line) for lines in column for line in lines) for column in zip(head, *body, strict=True)]
+def as_text(table: Table, colour: bool = False) -> str:
+    """The grid is never wrapped or cut to a terminal's width, which would mangle a window's label."""
+    columns = zip(table.head, *table.body, strict=True)
+    widths = [max(cell_len(line) for cell in column for line in cell.lines) for column in columns]
 
-    def printed(row: Sequence[Sequence[str]]) -> Iterator[str]:
-        for parts in zip_longest(*row, fillvalue=""):
+    def printed(row: Sequence[Cell]) -> Iterator[str]:
+        for parts in zip_longest(*(cell.lines for cell in row), fillvalue=""):
             padded = [" " * (width - cell_len(part)) + part for part, width in zip(parts, widths, strict=True)]
-            bold = [f"\x1b[1;33m{part}\x1b[0m" if colour and MARK in part else part for part in padded]
-            yield "   ".join(bold).rstrip()
+            shown = (f"\x1b[1;33m{t}\x1b[0m" if colour and c.marked else t for t, c in zip(padded, row, strict=True))
+            yield "   ".join(shown).rstrip()
 
-    grid = [*printed(head), "─" * (sum(widths) + 3 * len(widths) - 3), *(line for row in body for line in printed(row))]
-    return "\n".join([table.title, *(grid if body else ()), *table.notes])
+    rule = "─" * (sum(widths) + 3 * len(widths) - 3)
+    grid = [*printed(table.head), rule, *(line for row in table.body for line in printed(row))] * bool(table.body)
+    told = [
+        textwrap.fill(f"{row[0].lines[0]}, {row[1].lines[0]}: {sentence}", 120, subsequent_indent="    ")
+        for row, sentences in zip(table.body, table.reasons, strict=False)
+        for sentence in sentences
+    ]
+    return "\n".join([table.title, *grid, *table.notes, *["", *told] * bool(told)])
 
 
-def as_html(table: SideBySide) -> str:
+def as_html(table: Table) -> str:
     def html(cell: Cell, tag: str) -> str:
-        style = (
-            "white-space:nowrap;vertical-align:top" + ";background:rgba(245,158,11,.28);font-weight:600" * cell.marked
-        )
+        style = "white-space:nowrap;vertical-align:top"
+        style += ";background:rgba(245,158,11,.28);font-weight:600" * cell.marked
         first, *rest = map(escape, cell.lines)
         if tag == "th":
             rest = [f'<span style="font-weight:400;opacity:.75">{line}</span>' for line in rest]
         hint = f' title="{escape(cell.hint)}"' * bool(cell.hint)
         return f'<{tag} style="{style}"{hint}>{"<br>".join([first, *rest])}</{tag}>'
 
+    rows = ["".join(html(cell, "td") for cell in row) for row in table.body]
+    for at, sentences in enumerate(table.reasons):
+        if sentences:  # under its line, and as wide as the table lets it be
+            words = "".join(f'<div style="margin:.15em 0">{escape(sentence)}</div>' for sentence in sentences)
+            style = "text-align:left;max-width:0;font-size:.95em"
+            rows[at] += f'</tr><tr><td></td><td colspan="{len(table.head) - 1}" style="{style}">{words}</td>'
     head = "".join(html(cell, "th") for cell in table.head)
-    body = "".join(f"<tr>{''.join(html(cell, 'td') for cell in row)}</tr>" for row in table.body)
-    grid = f'<table style="margin-left:0"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>' * bool(body)
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    size = "margin-left:0;table-layout:auto" + ";width:100%;max-width:60em" * any(table.reasons)
+    grid = f'<table style="{size}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>' * bool(body)
     notes = "".join(f'<div style="font-size:.9em;opacity:.8">{escape(note)}</div>' for note in table.notes)
     # The classes keep MathJax away from a key with dollar signs in it.
     return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(table.title)}</b>{grid}{notes}</div>'

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from labkit.engines.drivers import JavaDriver, PythonDriver
 from labkit.model.profile import Profile
-from labkit.query import Query
+from labkit.model.profiles import BEAM, FLINK, KAFKA, SPARK, STORM
+from labkit.model.rules import FOREVER, Rules
 from labkit.trace import Trace
 
 Options = Mapping[str, Mapping[str, Mapping[str, str]]]  # option -> value -> what it changes in the profile
@@ -17,54 +18,55 @@ class Engine:
     version: str
     driver: JavaDriver | PythonDriver
     profile: Profile
-    refusal: Callable[[Trace, Query], str | None]
+    refusal: Callable[[Trace, Rules], str | None]
     options: Options = field(default_factory=dict)
 
 
-def _no_difference(_: Trace, query: Query) -> str | None:
-    return "Only Kafka Streams has difference windows." if query.kind == "difference" else None
+def _no_difference(_: Trace, rules: Rules) -> str | None:
+    return "Only Kafka Streams has difference windows." if rules.query.kind == "difference" else None
 
 
-def _no_gaps(query: Query) -> str | None:
-    return "The slide may not be longer than the window." if query.slide > query.size else None
+def _no_gaps(rules: Rules) -> str | None:
+    return "The slide may not be longer than the window." if rules.query.slide > rules.query.size else None
 
 
-def _spark_refusal(trace: Trace, query: Query) -> str | None:
-    return _no_difference(trace, query) or _no_gaps(query)
+def _beam_refusal(trace: Trace, rules: Rules) -> str | None:
+    rows = enumerate(zip(trace.times, trace.keys, strict=True), 1) if _no_gaps(rules) else ()
+    if between := next((row for row, (time, key) in rows if key and not rules.starts(time)), None):
+        return f"The slide is longer than the window, and Beam fails on a row between two windows, as row {between} is."
+    return _no_difference(trace, rules)
 
 
-def _kafka_refusal(trace: Trace, query: Query) -> str | None:
-    if query.phase:
+def _spark_refusal(trace: Trace, rules: Rules) -> str | None:
+    return _no_difference(trace, rules) or _no_gaps(rules)
+
+
+def _kafka_refusal(trace: Trace, rules: Rules) -> str | None:
+    if rules.query.phase:
         return "Windows are aligned to time 0 and take no offset."
     if (earliest := min(trace.times)) < 0:
         return f"Kafka refuses times below 0, and row {trace.times.index(earliest) + 1} has {earliest}."
-    return _no_gaps(query)
+    return _no_gaps(rules)
 
 
-def _storm_refusal(trace: Trace, query: Query) -> str | None:
-    if query.kind == "session":
+def _storm_refusal(trace: Trace, rules: Rules) -> str | None:
+    if rules.query.kind == "session":
         return "Storm's windowed bolts have no session windows."
-    if query.phase:
+    if rules.query.phase:
         return "Windows are aligned to time 0 and take no offset."
-    if max(query.size + query.slide, query.delay + query.lateness) >= 2**31:
+    if max(rules.query.size + rules.query.slide, 0 if rules.held else rules.trail) >= 2**31:
         return (
             "Storm's durations are 32-bit: size + slide, and delay + lateness, must each be under 2^31 ms (24.8 days)."
         )
-    return _no_difference(trace, query)
+    return _no_difference(trace, rules)
 
-
-BEAM = Profile()
-FLINK = Profile(clock="watermark - 1")
-SPARK = Profile(lateness="postpones")
-KAFKA = Profile(negative_starts="skipped", session_end="last", lateness="postpones", clock="stream time")
-STORM = Profile(ends="(]", grid="end", lateness="postpones")
 
 _BEAM_OPTIONS: Options = {"panes": {"accumulating": {}, "discarding": {"panes": "discarding"}}}
-_FLINK_OPTIONS: Options = {"watermark": {"stock": {}, "max": {"clock": "watermark", "fires_at": "end - 1"}}}
-_KAFKA_OPTIONS: Options = {"cache": {"on": {}, "off": {}}}
+_FLINK_OPTIONS: Options = {"watermark": {"stock": {}, "max": {"fires_at": "last_ms"}}}
+_KAFKA_OPTIONS: Options = {"cache": {"on": {}, "off": {"closed_sessions": "evicted", "updates_each": "write"}}}
 _SPARK_OPTIONS: Options = {
-    "mode": {"auto": {}, "complete": {"eviction": "never"}},
-    "no_data_batches": {"on": {}, "off": {}},
+    "mode": {"auto": {}, "complete": {"complete_mode": "always"}},
+    "no_data_batches": {"on": {}, "off": {"fires_in": "next_step"}},
 }
 
 ENGINES = {
@@ -73,7 +75,7 @@ ENGINES = {
         "2.76.0",
         JavaDriver("beam", "org.apache.beam", ("beam-sdks-java-core", "beam-runners-direct-java")),
         BEAM,
-        _no_difference,
+        _beam_refusal,
         _BEAM_OPTIONS,
     ),
     "flink": Engine(
@@ -104,7 +106,12 @@ ENGINES = {
         "Storm", "2.8.3", JavaDriver("storm", "org.apache.storm", ("storm-client",)), STORM, _storm_refusal
     ),
     "beam-python": Engine(
-        "Beam Python", "2.61.0", PythonDriver("beam_python", "apache-beam"), BEAM, _no_difference, _BEAM_OPTIONS
+        "Beam Python",
+        "2.61.0",
+        PythonDriver("beam_python", "apache-beam"),
+        BEAM.but(negative_times="floored"),
+        _no_difference,
+        _BEAM_OPTIONS,
     ),
     "flink-python": Engine(
         "PyFlink",

@@ -4,37 +4,55 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from labkit.engines.catalog import ENGINES, PAPER, Engine
+from labkit.engines.catalog import ENGINES, MAIN, PAPER, Engine
 from labkit.engines.drivers import Launch, PythonDriver
 from labkit.engines.task import Task
 from labkit.errors import BadInput
-from labkit.query import Query, milliseconds
+from labkit.model.profile import AXES, Profile
+from labkit.model.rules import FOREVER, Rules
+from labkit.query import Query, milliseconds, spell
 from labkit.steplog import Outcome
+from labkit.trace import Trace
 from labkit.words import listing
 
+Engines = str | Profile | Iterable[str | Profile]
+
 _DURATIONS = ("delay", "lateness")
+_MODELS = {f"{name}-model": name for name in MAIN}
+_CHOOSE = f"Choose from {listing([*ENGINES, 'paper'])}, or a model such as flink-model."
 
 
 @dataclass(frozen=True)
 class Choice:
-    """One engine at one version, with its options."""
+    """One engine at one version with its options, or a model. A user's own profile has no `name`."""
 
     asked: str
     name: str
-    version: str
+    version: str  # blank for a model
     options: dict[str, str]
+    profile: Profile
 
     @property
     def engine(self) -> Engine:
         return ENGINES[self.name]
 
     @property
+    def is_model(self) -> bool:
+        return not self.version
+
+    @property
     def switches(self) -> dict[str, str]:
         """The options that the driver reads; the durations reach it in the query."""
         return {option: value for option, value in self.options.items() if option not in _DURATIONS}
 
+    def model(self) -> "Choice":
+        """The model of this engine, under the same name."""
+        return replace(self, version="")
+
     def check(self) -> bool:
         """Whether it runs with no download. Raises `Unavailable` if a download would not be enough."""
+        if self.is_model:
+            return True
         driver = self.engine.driver
         if isinstance(driver, PythonDriver) and "@" not in self.asked:
             driver.check_extra(self.version)
@@ -45,49 +63,89 @@ class Choice:
         self.check()
         return self.engine.driver.prepare(self.version, task)
 
-    def outcome(self, query: Query) -> Outcome:
-        """This engine's outcome before it has run: its profile and its query, under its options."""
-        profile = self.engine.profile
-        for option, value in self.switches.items():
-            profile = replace(profile, **self.engine.options[option][value])  # type: ignore[arg-type]
-        query = replace(query, **{name: self.options[name] for name in _DURATIONS if name in self.options})  # type: ignore[arg-type]
+    def rules(self, query: Query) -> Rules:
+        delay, lateness = (self.options.get(name, getattr(query, name)) for name in _DURATIONS)
+        held = delay == "inf"
+        return Rules(self.profile, query, FOREVER if held else milliseconds(delay, ""), milliseconds(lateness, ""))
+
+    def outcome(self, trace: Trace, query: Query) -> Outcome:
+        """Before it has run: `ok` with an empty log, or `unsupported`."""
+        rules = self.rules(query)
         options = tuple(f"{option}={value}" for option, value in self.options.items())
-        return Outcome(self.asked, self.engine.title, self.version, options, profile, query)
+        title = self.engine.title if self.name else self.asked
+        outcome = Outcome(self.asked, title, self.version, options, rules, "model" if self.is_model else "engine")
+        if reason := (self.name and self.engine.refusal(trace, rules)) or rules.refusal():
+            return replace(outcome, state="unsupported", message=reason)
+        if rules.lateness and not rules.linger and not rules.held:
+            both = spell(rules.delay + rules.lateness, " ")
+            return replace(
+                outcome, message=f"There, delay and lateness are a single setting: delay + lateness = {both}."
+            )
+        return outcome
 
 
-def choose(engines: str | Iterable[str]) -> list[Choice]:
-    """From a list of names, or from names with commas between. `paper` stands for five."""
-    asked: list[str] = []
+def choose(engines: Engines) -> list[Choice]:
+    """From a list of names and profiles, or from names with commas between. `paper` stands for five."""
+    choices: list[Choice] = []
     for item in [engines] if isinstance(engines, str) or not isinstance(engines, Iterable) else engines:
-        if not isinstance(item, str):
-            raise BadInput(f"An engine is a name such as 'flink', not {item!r}.")
-        for text in filter(None, map(str.strip, item.split(","))):
-            name, colon, options = text.partition(":")
-            asked += [each + colon + options for each in PAPER] if name.lower() == "paper" else [text]
-    if not asked:
-        raise BadInput(f"No engine was named. Choose from {listing([*ENGINES, 'paper'])}.")
-    return [_choice(text) for text in dict.fromkeys(asked)]
+        if isinstance(item, Profile):
+            choices.append(Choice(item.name, "", "", {}, item))
+        elif isinstance(item, str):
+            for text in filter(None, map(str.strip, item.split(","))):
+                name, colon, options = text.partition(":")
+                choices += map(_choice, [e + colon + options for e in PAPER] if name.lower() == "paper" else [text])
+        else:
+            raise BadInput(f"An engine is a name such as 'flink', or a Profile, not {item!r}.")
+    if not choices:
+        raise BadInput(f"No engine was named. {_CHOOSE}")
+    named: dict[str, Choice] = {}
+    for choice in choices:
+        if named.setdefault(choice.asked, choice) != choice:
+            raise BadInput(f"Two engines are called {choice.asked!r}. Give each profile its own name=.")
+    return list(named.values())
+
+
+def choose_one(engine: str | Profile) -> Choice:
+    choice, *more = choose(engine)
+    if more:
+        raise BadInput(f"Name one engine here, not {engine!r}.")
+    return choice
 
 
 def _choice(text: str) -> Choice:
     head, *settings = (part.strip() for part in text.split(":"))
-    name, at, version = (part.strip() for part in head.partition("@"))
-    name = name.lower()
+    written, at, version = (part.strip() for part in head.partition("@"))
+    written = written.lower()
+    name, is_model = _MODELS.get(written, written), written in _MODELS
     if name not in ENGINES:
-        raise BadInput(f"There is no engine {head!r}. Choose from {listing([*ENGINES, 'paper'])}.")
+        raise BadInput(f"There is no engine {head!r}. {_CHOOSE}")
     engine = ENGINES[name]
+    if at and is_model:
+        raise BadInput(f"A model has no versions: write {written}, or {name}@{version} for the real engine.")
     if at and not re.fullmatch(r"[0-9]+(\.[0-9]+){1,3}[-.]?[0-9A-Za-z]*", version):
         raise BadInput(f"{text!r} has no version after the @. Write it in full, as in {name}@{engine.version}.")
     options: dict[str, str] = {}
+    axes: dict[str, str] = {}
     for setting in settings:
         option, _, value = (part.strip() for part in setting.lower().partition("="))
         if option in options:
             raise BadInput(f"{text!r} sets {option} twice.")
-        if option in _DURATIONS:
-            milliseconds(value, f"{option} of {name},")
-        elif option not in engine.options:
-            raise BadInput(f"{name} has no option {option!r}. It takes {listing([*engine.options, *_DURATIONS])}.")
-        elif value not in engine.options[option]:
-            raise BadInput(f"The option {option} of {name} is {listing(engine.options[option], 'or')}, not {value!r}.")
         options[option] = value
-    return Choice(text, name, version or engine.driver.installed_version() or engine.version, options)
+        if (option, value) == ("delay", "inf"):
+            if not is_model:
+                raise BadInput(f"Only a model can hold its clock: write {name.partition('-')[0]}-model:delay=inf.")
+        elif option in _DURATIONS:
+            milliseconds(value, f"{option} of {name},")
+        elif option in engine.options:
+            if value not in engine.options[option]:
+                values = listing(engine.options[option], "or")
+                raise BadInput(f"The option {option} of {name} is {values}, not {value!r}.")
+            axes |= engine.options[option][value]
+        elif is_model and option in AXES:
+            axes[option] = value
+        else:
+            known = [*engine.options, *_DURATIONS]
+            known += AXES if is_model else ()
+            raise BadInput(f"{written} has no option {option!r}. It takes {listing(known, most=30)}.")
+    version = "" if is_model else version or engine.driver.installed_version() or engine.version
+    return Choice(text, name, version, options, engine.profile.but(name=text, **axes))

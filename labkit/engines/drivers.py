@@ -118,7 +118,9 @@ class PythonDriver:
         if not self.installed_version():
             self._check_system(version)
             extra = self.folder.replace("_", "-")
-            raise Unavailable(f"The extra '{extra}' is not installed. Run: pip install {self.package}=={version}")
+            python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+            mend = f"{python} -m pip install {self.package}=={version}"
+            raise Unavailable(f"The extra '{extra}' is not installed. Run: {mend}")
 
     def _check_system(self, version: str) -> Jdk | None:
         if self.jars and sys.platform == "win32":

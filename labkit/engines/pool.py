@@ -16,7 +16,7 @@ from labkit.engines.protocol import wire_query, wire_rows
 from labkit.engines.task import Aborted, Failed, Task, Unavailable
 from labkit.engines.worker import Worker
 from labkit.errors import BadInput
-from labkit.query import Query, spell
+from labkit.query import Query
 from labkit.steplog import Emission, Outcome, State, StepLog
 from labkit.trace import Trace
 
@@ -48,19 +48,18 @@ class Job:
 
 def submit(choice: Choice, trace: Trace, query: Query, *, use_cache: bool) -> Job:
     started = time.perf_counter()
-    job = Job(choice, trace, choice.outcome(query), _silence())
-    query = job.outcome.query
-    if reason := choice.engine.refusal(trace, query):
-        job.future.set_result(replace(job.outcome, state="unsupported", message=reason))
+    job = Job(choice, trace, choice.outcome(trace, query), _silence())
+    if job.outcome.state != "ok":
+        job.future.set_result(job.outcome)
         return job
-    job.rows = wire_rows(trace, query)
+    job.rows = wire_rows(trace, job.outcome.rules)
     if use_cache:
         source = fingerprint(choice.engine.driver.sources(choice.version))
-        asked = wire_query(query, choice.switches)
+        asked = wire_query(job.outcome.rules, choice.switches)
         job.cached_at = cache.entry(choice.name, choice.version, source, asked, trace.key_names, job.rows)
         if log := cache.load(job.cached_at):
             seconds = time.perf_counter() - started
-            job.future.set_result(replace(job.outcome, log=log, message=_remarks(job.outcome), seconds=seconds))
+            job.future.set_result(replace(job.outcome, log=log, seconds=seconds))
             return job
     with _lock:
         if (choice.name, choice.version) not in _slots:
@@ -84,13 +83,6 @@ def _silence() -> float:
     if not text.replace(".", "", 1).isdecimal() or not float(text):
         raise BadInput(f"LABKIT_TIMEOUT is a number of seconds above 0, not {text!r}.")
     return float(text)
-
-
-def _remarks(outcome: Outcome) -> str:
-    query = outcome.query
-    if query.lateness and outcome.profile.lateness == "postpones":
-        return f"There is one setting for both, given delay + lateness = {spell(query.delay + query.lateness, ' ')}."
-    return ""
 
 
 class _Slot:
@@ -130,7 +122,7 @@ class _Slot:
         state: State = "failed"
         try:
             self._step_through(job, log)
-            state, message = "ok", _remarks(job.outcome)
+            state, message = "ok", job.outcome.message
         except Unavailable as error:
             state, message = "unavailable", str(error)
         except Aborted:
@@ -153,7 +145,7 @@ class _Slot:
             self._worker = Worker(launch)
             self._worker.wait_until_ready(task)
         task.phase = "running"
-        query = wire_query(job.outcome.query, choice.switches)
+        query = wire_query(job.outcome.rules, choice.switches)
         for reply in self._worker.request("count", query, job.rows, task, job.silence):
             task.step = reply.step
             if reply.kind != "clock":

@@ -10,7 +10,7 @@ from typing import Literal
 
 import msgspec
 
-from labkit.query import Query
+from labkit.model.rules import Rules
 from labkit.trace import Trace
 
 
@@ -30,23 +30,24 @@ class Reply(msgspec.Struct, gc=False):
 read_reply = msgspec.json.Decoder(Reply).decode
 
 
-def wire_query(query: Query, switches: dict[str, str]) -> dict[str, object]:
+def wire_query(rules: Rules, switches: dict[str, str]) -> dict[str, object]:
+    query = rules.query
     return {
         "kind": query.kind,
         "size": query.size,
         "slide": query.slide,
         "offset": query.phase,
-        "delay": query.delay,
-        "lateness": query.lateness,
+        "delay": rules.delay,
+        "lateness": rules.lateness,
         "updates": query.transient,
         "options": switches,
     }
 
 
-def wire_rows(trace: Trace, query: Query) -> bytes:
+def wire_rows(trace: Trace, rules: Rules) -> bytes:
     codes = {key: str(code) for code, key in enumerate(trace.key_names)} | {"": "tick"}
     rows = enumerate(zip(trace.steps, trace.times, trace.keys, trace.units, strict=True), 1)
     lines = [f"{number},{step},{time},{codes[key]},{units}\n" for number, (step, time, key, units) in rows]
     # Far enough to close every window: Kafka's last difference window ends size + 1 after the last row.
-    ahead = max(0, *trace.times) + 2 * (query.size + query.slide + 1) + query.delay + query.lateness
+    ahead = max(0, *trace.times) + 2 * (rules.query.size + rules.query.slide + 1) + rules.delay + rules.lateness
     return "".join([*lines, f"{trace.flush_step},{trace.flush_step},{ahead},tick,0\n"]).encode()

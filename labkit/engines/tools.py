@@ -96,6 +96,6 @@ def run_tool(command: Sequence[str], folder: Path, task: Task, failure: str, jdk
                 task.check()
         if process.returncode:
             output.seek(0)
-            lines = [line.strip() for line in output if line.strip()]
+            lines = [line.strip() for line in re.sub(r"\x1b\[[0-9;]*m", "", output.read()).splitlines() if line.strip()]
             errors = [line for line in lines if "error" in line.lower()] or lines[-1:] or ["It said nothing."]
             raise Unavailable(f"{failure} {errors[0][:500]}")

@@ -14,7 +14,8 @@ from labkit.words import listing, plural, printable
 
 MAX_ROWS = 5_000_000
 _POSITIONS = ["time", "key", "value"]
-_COMMENT = ("#", "*")
+# A spreadsheet's error cell, such as #N/A, starts a bad row and not a comment.
+_COMMENT = re.compile(r"\s*(?!#N/A|#[A-Z/0]+[!?]\s*([,;\t]|$)|##+[,;\t])[#*]")
 _DIGITS = re.compile(r"\s*[-+]?\.?[0-9]")
 
 
@@ -86,7 +87,7 @@ def from_text(text: str, source: str, time: str | None) -> Table:
     notes = []
     if _DIGITS.match(rows[0][1][0]) and wanted not in map(str.casefold, rows[0][1]):
         header = _POSITIONS[: max(_filled(cells) for _, cells in rows)]
-        expected = f"a trace with no header has {listing(_POSITIONS)}, and the other rows have {len(header)}"
+        expected = f"with no header, rows here have {len(header)}: {listing(header)}"
     else:
         at = next((i for i, (_, cells) in enumerate(rows[:10]) if wanted in map(str.casefold, cells)), 0)
         if at and all(_filled(cells) == 1 for _, cells in rows[:at]):
@@ -138,7 +139,7 @@ def _records(text: str, source: str) -> Iterator[tuple[int, list[str], bool]]:
     number = 0
     while number < len(lines):
         first, raw = number + 1, lines[number]
-        comment = raw.lstrip().startswith(_COMMENT)
+        comment = bool(_COMMENT.match(raw))
         if comment or '"' not in raw:
             cells = [cell.strip() for cell in raw.split(delimiter)]
             number += 1
@@ -160,6 +161,6 @@ def _delimiter(lines: list[str]) -> str:
     """Whichever of comma, semicolon and tab parts the first line that has any."""
     for line in lines[:1000]:
         unquoted = re.sub(r'"[^"]*"', "", line).lstrip(" ")
-        if not unquoted.lstrip().startswith(_COMMENT) and (found := re.search(r"\S *([,;\t])", unquoted)):
+        if not _COMMENT.match(unquoted) and (found := re.search(r"\S *([,;\t])", unquoted)):
             return found[1]
     return ","

@@ -1,0 +1,43 @@
+"""Writes the atlas page and the pictures in this folder, from runs of the real engines."""
+
+from pathlib import Path
+
+import labkit as lk
+
+HERE = Path(__file__).parent
+
+INTRO = """# The atlas
+
+<!-- Written by docs/generate.py. Run `make notebooks` to refresh it. -->
+
+Each behaviour is shown by a trace of at most five rows, and each cell is a run of the real engine. A dash means that
+the engine cannot run the query. `lk.example(name)` has each trace, and `lk.atlas(engines=...)` makes the same matrix
+for other versions or options.
+"""
+
+
+def command(name: str, query: lk.Query) -> str:
+    flags = [f"--{setting} {getattr(query, setting)}" for setting in ("delay", "lateness") if getattr(query, setting)]
+    flags += ["--report transient"] * (query.report == "transient") + ["--no-flush"] * (not query.flush)
+    return " ".join(["labkit run --example", name, "-w", query.window, *flags])
+
+
+def main() -> None:
+    lk.run(lk.example("unordered"), "session:10").lifecycle_chart().save(HERE / "lifecycle.svg")
+    atlas = lk.atlas()
+    atlas.chart().save(HERE / "atlas.svg")
+    status = atlas["boundary"].status
+    matrix = [f"| Behaviour | {' | '.join(status.engine + ' ' + status.version)} |", "|---" * (len(status) + 1) + "|"]
+    sections = []
+    for name, run in atlas.items():
+        cells = atlas.cells[atlas.cells.behaviour == name]
+        claim = cells.claim.iloc[0]
+        matrix.append(f"| [{claim}](#{name}) | {' | '.join(cells.answer.replace('unsupported', '–'))} |")
+        trace = (HERE.parent / "data" / "atlas" / f"{name}.csv").read_text()
+        sections.append(f"## {name}\n\nClaim: {claim[0].lower()}{claim[1:]}.\n\n```csv\n{trace}```\n")
+        sections.append(f"```\n$ {command(name, run.query)}\n{run!r}\n```\n")
+    (HERE / "atlas.md").write_text("\n".join([INTRO, *matrix, "", *sections]), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

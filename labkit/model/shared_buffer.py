@@ -1,0 +1,61 @@
+"""Maintenance with one buffer for all windows: a queue in arrival order, and a cursor at the next window's end."""
+
+from itertools import takewhile
+
+from labkit.model.maintenance import Maintenance, Refusal
+from labkit.model.reporting import Reporting, Window
+from labkit.model.rules import Rules
+
+
+class SharedBuffer(Maintenance):
+    """No window exists until the cursor reaches it and scans the queue, so each is computed once and never revised."""
+
+    def __init__(self, rules: Rules, reporting: Reporting) -> None:
+        super().__init__(rules, reporting)
+        self.slide = rules.query.slide
+        self.shift = self.profile.closed_end == "start"  # [start, end) holds t exactly when (start, end] holds t + 1
+        self.phase = rules.query.phase + (self.size if self.profile.grid == "start" else 0)
+        self.queue: list[tuple[int, int, str]] = []  # shifted time, row, key; ticks too
+        self.cursor = self._end_after(0) if self.profile.clock_begins == "zero" else None
+
+    def take(self, row: int, time: int, key: str) -> None:
+        if not self.row_is_late(time):
+            self.queue.append((time + self.shift, row, key))
+        elif key:
+            self.refusals += (Refusal(row, start, start + self.size, "row") for start in self.rules.starts(time))
+
+    def advance(self, watermark: float) -> None:
+        if watermark <= self.watermark:
+            return
+        self.watermark = watermark
+        if self.cursor is None:
+            self.cursor = self._next_end(float("-inf"))
+        while self.cursor is not None and self.cursor <= watermark:
+            if self._fire(self.cursor):
+                self.cursor += self.slide
+            elif (end := self._next_end(self.cursor)) is not None:
+                self.cursor = end
+            else:
+                break  # it stays, so this window gets another chance
+
+    def _fire(self, end: int) -> bool:
+        """The scan stops at the first row that is too far ahead, even if rows of this window are queued behind it."""
+        start, too_far = end - self.size, end + self.rules.trail + self.shift
+        scanned = list(takewhile(lambda entry: entry[0] <= too_far, self.queue))
+        self.queue[: len(scanned)] = kept = [entry for entry in scanned if entry[0] > start]
+        windows: dict[str, Window] = {}
+        for time, row, key in kept:
+            if time <= end:
+                windows.setdefault(key, Window(key, start, end, [])).rows.append(row)
+        if start >= 0 or self.profile.negative_starts == "kept":
+            for window in windows.values():
+                self.reporting.emit(window)
+        return bool(windows)
+
+    def _next_end(self, after: float) -> int | None:
+        """The cursor skips empty windows, to the earliest queued time that the watermark has reached."""
+        earliest = min((time for time, _, _ in self.queue if after < time <= self.watermark), default=None)
+        return None if earliest is None else self._end_after(earliest)
+
+    def _end_after(self, time: int) -> int:
+        return time + (self.phase - time) % self.slide

@@ -1,0 +1,1 @@
+"""The atlas: engines against named behaviours, each shown by a tiny trace."""

@@ -1,0 +1,52 @@
+"""Seeded random traces and queries, small and crowded so that ties and boundaries are common."""
+
+import random
+
+from helpers import trace_of
+
+import labkit as lk
+
+VARIANTS = {
+    "beam": ["", "", ":panes=discarding"],
+    "flink": ["", "", ":watermark=max"],
+    "spark": ["", "", "", ":mode=complete", ":no_data_batches=off"],
+    "kafka": ["", ":cache=off"],
+    "storm": [""],
+}
+
+
+def scenario(seed, longest=14):
+    """(rows in the notation of cases.toml, Query)."""
+    dice = random.Random(seed)
+    size = dice.choice([1, 2, 3, 4, 5, 6, 7, 10])
+    kind = dice.choice(["tumbling", "hopping", "hopping", "session", "session", "session", "difference"])
+    query = lk.Query(
+        f"hopping:{size}/{dice.randint(1, size + 1)}" if kind == "hopping" else f"{kind}:{size}",
+        delay=dice.choice([0, 0, 1, 2, 5]),
+        lateness=dice.choice([0, 0, 0, 1, 3, 8]),
+        offset=dice.choice([0, 0, 0, 0, 1, -3]) if kind in ("tumbling", "hopping") else 0,
+        report=dice.choice(["final", "final", "transient"]),
+        flush=dice.random() < 0.9,
+    )
+    keys = dice.choice(["A", "A", "AB", "ABC"])
+    now = dice.choice([0, 0, 0, 3, 20, 20, 1_700_000_000_000, -25])
+    floor, batched, batch = min(now, 0) * 2, dice.random() < 0.35, 0
+    rows = []
+    for _ in range(dice.randint(1, longest)):
+        now += dice.choice([0, 0, 1, 1, 2, 3, size, size + 1, 2 * size])
+        time = max(now - dice.choice([0, 0, 0, 1, 2, size, dice.randint(0, 3 * size)]), floor)
+        batch += not batched or dice.random() < 0.4
+        rows.append(f"{time}/{'' if dice.random() < 0.1 else dice.choice(keys)}={dice.randint(-3, 9)}#{batch}")
+    return " ".join(rows), query
+
+
+def conformance_cases(engine, count):
+    """(rows, options, query) for the first `count` scenarios that the engine supports."""
+    seed = 0
+    while count:
+        seed += 1
+        rows, query = scenario(f"{engine} {seed}")
+        options = random.Random(seed).choice(VARIANTS[engine])
+        if lk.run(trace_of(rows), query, engines=f"{engine}-model{options}").status.state[0] == "ok":
+            count -= 1
+            yield rows, options, query

@@ -1,0 +1,134 @@
+import pytest
+from conformance import causes
+from helpers import comparison_of, recorded, trace_of
+
+import labkit as lk
+from labkit.engines.catalog import MAIN
+from labkit.explain.causes import _idle_axes
+from labkit.explain.wording import CLAUSES, TITLES
+from labkit.model.profile import AXES
+
+
+def cause_of(run, engine):
+    return set(run.divergences[run.divergences.engine == engine].cause)
+
+
+@pytest.mark.parametrize(
+    ("case", "engine", "cause"),
+    [
+        ("boundary", "storm", "closed_end"),
+        ("uneven-hop", "storm", "grid"),
+        ("negative-start", "kafka", "negative_starts"),
+        ("late-row-open-window", "storm", "late_test"),
+        ("one-gap-apart", "beam", "touching_sessions"),
+        ("fired-session", "kafka", "closed_sessions"),
+        ("spark-idle-batches", "spark:no_data_batches=off", "fires_in"),
+        ("transient-tumbling", "spark:mode=complete", "complete_mode"),
+        ("split-tie", "flink:watermark=max", "fires_at"),
+        ("one-batch", "kafka", "clock_moves"),
+        ("one-batch", "storm", "buffer"),
+        ("lateness", "beam:panes=discarding", "panes"),
+        ("paper-unordered-session", "flink", "late_test"),
+        ("paper-unordered-session", "kafka", "late_test + closed_sessions"),
+    ],
+)
+def test_the_cause_of_a_recorded_difference(case, engine, cause):
+    run = recorded(case)
+    outliers = [group for group in run._divergent if engine in group.outliers(run._ran)]
+    assert {run._explainer.account(group).by_engine[engine].cause for group in outliers} == {cause}
+
+
+def test_an_explanation_names_the_rows_and_the_rules():
+    run = lk.run(lk.example("unordered"), "session:10", engines="flink-model,spark-model")
+    assert set(run.divergences.explanation.str.replace(" model", "")) == {
+        "Flink counts row 12 (time 14) and Spark drops it, because Flink merges a row into any open session before "
+        "testing lateness, while Spark tests the row's own window, [14, 24), against its watermark, 30."
+    }
+
+
+def test_an_option_can_be_the_cause():
+    run = lk.run(trace_of("2 12 7"), "tumbling:10", engines="flink-model,flink-model:delay=inf")
+    assert set(run.divergences.cause) == {"delay"}
+    assert "holds its clock until the flush, while flink-model has a delay of 0 ms" in run.divergences.explanation[0]
+
+
+def test_a_cause_that_works_by_luck_is_not_given():
+    # A Storm that fired before its lateness would lose row 3 too, but Beam lacks that row for its closed end.
+    run = lk.run(trace_of("20 15 18"), lk.Query("hopping:6/2", delay=2, lateness=1), engines="beam-model,storm-model")
+    (cause,) = set(run.divergences.query("start == 12").cause)
+    assert "closed_end" in cause
+
+
+def test_an_engine_that_strays_from_its_model_is_unexplained():
+    logs = {"beam": ["2: 0 10 A 1", "4: 10 20 A 2"], "flink": ["3: 0 10 A 1 3", "4: 10 20 A 2"]}
+    run = comparison_of("2 12 7", lk.Query("tumbling:10"), logs)
+    assert set(run.divergences.cause) == {"unexplained"}
+    assert set(run.verdicts.query("engine == 'flink'").reason) == {"unexplained"}
+    assert "No model matches" in run.why("A", 0)
+
+
+def test_no_divergence_between_the_models_is_unexplained():
+    found = causes(300, [f"{engine}-model" for engine in MAIN])
+    assert len(found) > 500
+    assert not any("unexplained" in each for each in found)
+
+
+@pytest.mark.engines
+def test_nor_between_the_real_engines():
+    found = causes(15)
+    assert found
+    assert not any("unexplained" in each for each in found)
+
+
+def test_every_axis_that_can_be_a_cause_has_its_words():
+    labels_only = {"session_end", "clock_shows"}
+    rules = next(iter(recorded("boundary")._outcomes.values())).rules
+    assert labels_only <= _idle_axes(rules, rules, trace_of("1"))
+    assert set(CLAUSES) == {(axis, value) for axis in AXES.keys() - labels_only for value in AXES[axis]}
+    assert AXES.keys() - labels_only <= TITLES.keys()
+
+
+def flagged(name):
+    results = recorded(name).results.query("flag != ''")
+    return {(each.engine, each.start, each.flag) for each in results.itertuples()}
+
+
+def test_flags():
+    assert flagged("split-tie") == {("storm", 0, "split tie"), ("flink:watermark=max", 0, "split tie")}
+    assert flagged("fired-session") == {("kafka", 10, "counted twice")}
+    assert not flagged("paper-transient-session")
+    # An equal time that is simply late is no split tie.
+    assert not lk.run(trace_of("2 12 2"), "tumbling:10", engines="flink-model").results.flag.any()
+
+
+@pytest.mark.parametrize(
+    ("case", "engine", "row", "reason"),
+    [
+        ("late-row-open-window", "beam", 1, "on time"),
+        ("late-row-open-window", "beam", 2, "behind the watermark, 17, but its window was still open"),
+        ("late-row-open-window", "storm", 2, "the row itself was behind the watermark, 17"),
+        ("lateness", "flink", 3, "behind the watermark, 11, but within the lateness"),
+        ("delay", "kafka", 5, "its window, [0, 10), had closed at the stream time less grace, 11"),
+        ("partly-late", "spark", 3, "its window, [8, 14), had closed at the watermark, 15"),
+        ("one-batch", "storm", 3, "the scan of the shared queue missed it, having stopped at a row far ahead"),
+    ],
+)
+def test_each_verdict_has_its_reason(case, engine, row, reason):
+    assert recorded(case).verdicts.set_index(["engine", "row"]).reason[engine, row] == reason
+
+
+def test_a_windows_story_when_the_engines_agree():
+    story = " ".join(recorded("other-key").why("A", 0).split())
+    assert "Beam and Spark [0, 10) took row 1 (time 2). It is 10 ms long, starts on a multiple of 10 ms" in story
+    assert "It refused row 3 (time 5): its window, [0, 10), had closed at the watermark, 14." in story
+    assert "Row 2 (time 14), of key B, was the first to reach 10, which made it due and fired it." in story
+
+
+def test_the_story_of_a_window_that_never_fired_or_never_was():
+    waiting = lk.run(trace_of("2 7 13"), lk.Query("tumbling:10", flush=False), engines="beam-model")
+    assert "No row reached 20, so it never came due." in waiting.why("A", 10)
+    assert waiting.verdicts.reason[2] == "the trace ended before the watermark reached its window's end, 20"
+    assert "makes no window that starts below 0" in recorded("negative-start").why("A", -4)
+    assert "It refused row 2 (time 3)" in lk.run(trace_of("15 3"), "tumbling:10", engines="beam-model").why("A", 0)
+    with pytest.raises(ValueError, match=r"starts at 3\. The nearest start at 0 and 10"):
+        recorded("boundary").why("A", 3)
