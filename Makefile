@@ -38,19 +38,21 @@ conformance: $(READY)
 benchmark: $(READY)
 	$(BIN)/python benchmarks/engines.py
 	$(BIN)/python benchmarks/models.py
+	$(BIN)/python benchmarks/lab.py
 
-# Refreshes the committed pictures and outputs.
+# Refreshes the committed recordings, tables, outputs and pictures.
 notebooks: $(READY)
-	$(BIN)/python docs/generate.py
-	$(BIN)/jupyter nbconvert --to notebook --execute --inplace --ExecutePreprocessor.record_timing=False notebooks/*.ipynb
+	$(BIN)/python scripts/record.py
+	$(BIN)/python scripts/notebooks.py
+	PYTHONPATH=benchmarks $(BIN)/python scripts/docs.py
 
-.venv/.ready: pyproject.toml
+.venv/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet --editable ".[all,dev]"
+	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[all,dev]"
 	touch $@
 
-.conda/.ready: pyproject.toml environment.yml
+.conda/.ready: pyproject.toml constraints.txt environment.yml
 	@test -n "$(CONDA)" || { echo "Install JDK 17, Maven and Python 3.11 or 3.12; or conda, mamba or micromamba." >&2; exit 1; }
 	test -x .conda/bin/mvn || CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env create --prefix "$(CURDIR)/.conda" --file environment.yml
-	.conda/bin/python -m pip install --quiet --editable ".[all,dev]"
+	.conda/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[all,dev]"
 	touch $@

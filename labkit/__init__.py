@@ -8,23 +8,27 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from labkit.compare.comparison import Comparison
+    from labkit.lab.lab import Lab
     from labkit.model.profile import Profile
     from labkit.query import Query
     from labkit.runner import run
     from labkit.search.find import find_divergence
     from labkit.search.orders import arrival_orders
     from labkit.search.shrink import shrink
+    from labkit.settings import configure
     from labkit.survey.atlas import atlas
     from labkit.trace import Trace
     from labkit.trace.examples import example
 
 __all__ = [
     "Comparison",
+    "Lab",
     "Profile",
     "Query",
     "Trace",
     "arrival_orders",
     "atlas",
+    "configure",
     "example",
     "find_divergence",
     "run",
@@ -34,11 +38,13 @@ __all__ = [
 # Loaded on first use, so that `labkit --help` does not wait for pandas.
 _MODULES = {
     "Comparison": "compare.comparison",
+    "Lab": "lab.lab",
     "Profile": "model.profile",
     "Query": "query",
     "Trace": "trace",
     "arrival_orders": "search.orders",
     "atlas": "survey.atlas",
+    "configure": "settings",
     "example": "trace.examples",
     "find_divergence": "search.find",
     "run": "runner",

@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 from labkit.errors import BadInput, EngineWarning
 
-BAD_INPUT, ENGINE_TROUBLE = 2, 3
+VIOLATIONS, BAD_INPUT, ENGINE_TROUBLE = 1, 2, 3
 
 app = typer.Typer(
     help="Run one trace through real stream engines, and see why their windows differ.",
@@ -42,20 +42,20 @@ class Format(StrEnum):
     json = "json"
 
 
-File = Annotated[Path | None, Argument(metavar="[FILE]", help="A CSV trace: time,key,value.", show_default=False)]
+File = Annotated[Path | None, Argument(metavar="[FILE]", help="A CSV trace, or a .toml scenario.", show_default=False)]
 Input = Annotated[Path | None, Option("--input", "-i", metavar="FILE", help="The same as FILE.")]
 PaperTrace = Annotated[Mode | None, Option("--mode", "-m", help="One of the paper's three traces.")]
 Example = Annotated[str | None, Option(metavar="NAME", help="A trace that comes with the lab.")]
 Window = Annotated[
-    str,
+    str | None,
     Option(
         "--window", "-w", metavar="WINDOW", help="tumbling:SIZE, hopping:SIZE/SLIDE, session:GAP or difference:SIZE."
     ),
 ]
-Delay = Annotated[str, Option(metavar="D", help="How far the watermark trails: ms, or 10s, 5min, 1h, 1d.")]
-Lateness = Annotated[str, Option(metavar="D", help="How long a window still takes rows after it fired.")]
-Offset = Annotated[str, Option(metavar="D", help="Shifts the grid of a tumbling or hopping window.")]
-Reporting = Annotated[Report, Option(help="Results when windows close, or on every update.")]
+Delay = Annotated[str | None, Option(metavar="D", help="How far the watermark trails: ms, or 10s, 5min, 1h, 1d.")]
+Lateness = Annotated[str | None, Option(metavar="D", help="How long a window still takes rows after it fired.")]
+Offset = Annotated[str | None, Option(metavar="D", help="Shifts the grid of a tumbling or hopping window.")]
+Reporting = Annotated[Report | None, Option(help="Results when windows close, or on every update.")]
 NoFlush = Annotated[bool, Option("--no-flush", help="Hide the last step, which closes every window.")]
 Column = Annotated[str | None, Option(metavar="COL", help="The column to read this from.")]
 TickKey = Annotated[str | None, Option(metavar="K", help="Rows with this key are ticks, like those with none.")]
@@ -75,25 +75,37 @@ def _reporting_errors() -> Iterator[None]:
         raise typer.Exit(BAD_INPUT) from None
 
 
+def _settings(
+    window: str | None,
+    delay: str | None,
+    lateness: str | None,
+    offset: str | None,
+    report: Report | None,
+    no_flush: bool,
+) -> dict[str, object]:
+    durations = {"delay": delay, "lateness": lateness, "offset": offset}
+    return {"window": window, **durations, "report": report and report.value, "flush": False if no_flush else None}
+
+
 @app.command()
 def run(
-    window: Window,
     file: File = None,
+    window: Window = None,
     input_file: Input = None,
     mode: PaperTrace = None,
     example: Example = None,
-    delay: Delay = "0",
-    lateness: Lateness = "0",
-    offset: Offset = "0",
-    report: Reporting = Report.final,
+    delay: Delay = None,
+    lateness: Lateness = None,
+    offset: Offset = None,
+    report: Reporting = None,
     no_flush: NoFlush = False,
     engines: Annotated[
-        str,
+        str | None,
         Option(
             metavar="A,B",
             help="Each is name[@version][:option=value]...; also 'paper', and models such as flink-model.",
         ),
-    ] = "beam,flink,spark,kafka,storm",
+    ] = None,
     time: Column = None,
     key: Column = None,
     value: Column = None,
@@ -116,11 +128,13 @@ def run(
         import labkit as lk
         from labkit.commands import run as command
 
-        query = lk.Query(window, delay=delay, lateness=lateness, offset=offset, report=report.value, flush=not no_flush)
+        settings = _settings(window, delay, lateness, offset, report, no_flush)
         view = command.chosen_view(why, format.value, steps=steps, verdicts=verdicts, divergences=divergences)
         command.check_chart(chart)
-        trace = command.read([file, input_file], [mode, example], time=time, key=key, value=value, tick_key=tick_key)
-        comparison = lk.run(trace, query, engines=engines, cache=not no_cache)
+        trace, query, saved = command.read(
+            [file, input_file], [mode, example], settings, time=time, key=key, value=value, tick_key=tick_key
+        )
+        comparison = lk.run(trace, query, engines=saved if engines is None else engines, cache=not no_cache)
         command.show(comparison, format.value, view, why)
         command.save_chart(comparison, chart)
     raise typer.Exit(ENGINE_TROUBLE if comparison.status["state"].isin(["unavailable", "failed"]).any() else 0)
@@ -128,17 +142,17 @@ def run(
 
 @app.command()
 def shrink(
-    window: Window,
     engines: Annotated[str, Option(metavar="A,B", help="The two engines that differ.")],
     file: File = None,
+    window: Window = None,
     input_file: Input = None,
     mode: PaperTrace = None,
     example: Example = None,
     cause: Annotated[str | None, Option(metavar="AXES", help="The cause to keep. By default, the first.")] = None,
-    delay: Delay = "0",
-    lateness: Lateness = "0",
-    offset: Offset = "0",
-    report: Reporting = Report.final,
+    delay: Delay = None,
+    lateness: Lateness = None,
+    offset: Offset = None,
+    report: Reporting = None,
     no_flush: NoFlush = False,
     time: Column = None,
     key: Column = None,
@@ -153,10 +167,11 @@ def shrink(
     with _reporting_errors():
         from labkit.commands.run import read
         from labkit.commands.shrink import print_shrunk
-        from labkit.query import Query
 
-        query = Query(window, delay=delay, lateness=lateness, offset=offset, report=report.value, flush=not no_flush)
-        trace = read([file, input_file], [mode, example], time=time, key=key, value=value, tick_key=tick_key)
+        settings = _settings(window, delay, lateness, offset, report, no_flush)
+        trace, query, _ = read(
+            [file, input_file], [mode, example], settings, time=time, key=key, value=value, tick_key=tick_key
+        )
         confirmed = print_shrunk(trace, query, engines, cause, not no_cache)
     raise typer.Exit(0 if confirmed else ENGINE_TROUBLE)
 
@@ -187,3 +202,38 @@ def lab(
         from labkit.commands.lab import open_lab
 
         open_lab(folder)
+
+
+@app.command()
+def reproduce(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="A new or empty folder.")] = Path("reproduction"),
+    only: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Just this notebook: 06, or paper. Repeatable.")
+    ] = None,
+    parameter: Annotated[
+        list[str] | None,
+        Option("--parameter", "-p", metavar="NAME=VALUE", help="For notebooks that have it. Repeatable."),
+    ] = None,
+) -> None:
+    """Execute the notebooks on the real engines, cache off, and write them with figures, tables and a manifest.
+
+    Exit status: 0 done, 1 a notebook's claim did not hold, 2 bad input, 3 an engine failed or is not installed.
+    """
+    with _reporting_errors():
+        from labkit.commands.reproduce import reproduce
+
+        errors = reproduce(folder, only or [], parameter or [])
+    raise typer.Exit(ENGINE_TROUBLE if "EngineWarning" in errors else VIOLATIONS if errors else 0)
+
+
+@app.command()
+def verify(folder: Annotated[Path, Argument(metavar="DIR", help="What `labkit reproduce` wrote.")]) -> None:
+    """Check a reproduction against its manifest, and its tables against those that come with the lab.
+
+    Exit status: 0 all is as it should be, 1 something differs, 2 bad input.
+    """
+    with _reporting_errors():
+        from labkit.commands.verify import verify
+
+        sound = verify(folder)
+    raise typer.Exit(0 if sound else VIOLATIONS)

@@ -1,9 +1,11 @@
-"""Where labkit's own files are."""
+"""Where labkit's own files are, and reading the user's."""
 
 import os
 from pathlib import Path
 
 import platformdirs
+
+from labkit.errors import BadInput
 
 _PACKAGE = Path(__file__).parent
 
@@ -17,3 +19,14 @@ def bundled(folder: str) -> Path:
 def cache_dir() -> Path:
     """Holds jars, compiled drivers and step logs. Everything in it can be made again."""
     return Path(os.environ.get("LABKIT_CACHE") or platformdirs.user_cache_dir("labkit", appauthor=False)).absolute()
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """A user's file, with its line endings as they are."""
+    try:
+        return Path(path).expanduser().read_bytes().decode("utf-8-sig")
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None

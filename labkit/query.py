@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from fractions import Fraction
 from numbers import Real
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from labkit.errors import BadInput
 
@@ -138,7 +138,7 @@ class Query:
     def transient(self) -> bool:
         return self.report == "transient"
 
-    def settings(self) -> dict[str, object]:
+    def settings(self) -> dict[str, Any]:
         """The arguments that make this query again."""
         return {name: getattr(self, name) for name in ("window", "delay", "lateness", "offset", "report", "flush")}
 

@@ -13,6 +13,8 @@ from labkit.engines.choice import Choice, Engines, choose
 from labkit.errors import BadInput, EngineWarning
 from labkit.model.operator import predict
 from labkit.query import Query
+from labkit.recordings import recorded
+from labkit.settings import SETTINGS
 from labkit.steplog import Outcome, remarks
 from labkit.trace import Trace
 
@@ -52,17 +54,29 @@ def checked(trace: Trace, query: Query | str) -> Query:
 
 
 def outcomes_of(trace: Trace, query: Query, choices: Sequence[Choice], *, cache: bool) -> list[Outcome]:
-    """Models run here, while the workers run the real engines."""
+    """Models and recordings are made ready here, while the workers run the real engines."""
+    source, cache = SETTINGS.source, cache and SETTINGS.cache
+    real = [choice for choice in choices if not choice.is_model and source in ("engine", "auto")]
     jobs: dict[str, pool.Job] = {}
     try:
-        jobs.update((c.asked, pool.submit(c, trace, query, use_cache=cache)) for c in choices if not c.is_model)
-        models = {choice.asked: modelled(choice, trace, query) for choice in choices if choice.is_model}
+        jobs.update((choice.asked, pool.submit(choice, trace, query, use_cache=cache)) for choice in real)
+        others = {c.asked: stand_in(c, trace, query, source != "model") for c in choices if c.asked not in jobs}
         progress.watch({name: (job.future, job.task) for name, job in jobs.items()}, len(trace))
     except BaseException:
         for job in jobs.values():
             job.abort()
         raise
-    return [models[c.asked] if c.is_model else jobs[c.asked].future.result() for c in choices]
+    for choice in real:
+        others[choice.asked] = outcome = jobs[choice.asked].future.result()
+        if source == "auto" and outcome.state == "unavailable":
+            message = f"The real engine is unavailable. {outcome.message}"
+            others[choice.asked] = replace(stand_in(choice, trace, query, True), message=message)
+    return [others[choice.asked] for choice in choices]
+
+
+def stand_in(choice: Choice, trace: Trace, query: Query, recordings: bool) -> Outcome:
+    """The engine's recording of this run if one is wanted and there is one, and otherwise its model."""
+    return (recordings and not choice.is_model and recorded(choice, trace, query)) or modelled(choice, trace, query)
 
 
 def modelled(choice: Choice, trace: Trace, query: Query) -> Outcome:

@@ -53,7 +53,7 @@ class Outcome:
     @property
     def edition(self) -> str:
         """The version, or what this is if not the engine itself."""
-        return self.version if self.source == "engine" else self.source
+        return {"engine": self.version, "recording": f"{self.version} recorded", "model": "model"}[self.source]
 
     @property
     def heading(self) -> tuple[str, ...]:

@@ -1,8 +1,7 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
+from browser import chromium
 
+import labkit as lk
 from labkit.paths import cache_dir
 
 
@@ -20,18 +19,20 @@ def own_logs(tmp_path, monkeypatch):
 @pytest.fixture
 def page():
     """A Chromium page that reaches only files and loopback. `page.problems` has errors and any other request."""
-    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
+    with chromium() as page:
         page.problems = []
 
         def refuse(route):
             page.problems.append(f"request to {route.request.url}")
             route.abort()
 
-        page.route(lambda url: not url.startswith(("file:", "http://127.0.0.1:")), refuse)
+        page.route(lambda url: not url.startswith(("file:", "blob:", "http://127.0.0.1:")), refuse)
         page.on("pageerror", lambda error: page.problems.append(str(error)))
         page.on("console", lambda message: message.type == "error" and page.problems.append(message.text))
         yield page
-        browser.close()
+
+
+@pytest.fixture(autouse=True)
+def default_settings():
+    yield
+    lk.configure()

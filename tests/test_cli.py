@@ -51,6 +51,10 @@ def test_keys_stay_text_in_a_spreadsheet_and_a_terminal(tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
+        ("run -m total", "Name a window"),
+        ("reproduce --only nothing", "No notebook matches"),
+        ("reproduce -p source=model", "These notebooks take artifact"),
+        ("verify absent", "Cannot read"),
         ("run -w session", "Name one trace"),
         ("run x.csv -m total -w session", "Name one trace"),
         ("run absent.csv -w session", "Cannot read absent.csv"),

@@ -1,51 +1,117 @@
-import os
+"""The course, with the real engines and with none."""
+
+import json
 import re
+import shutil
 import subprocess
 import sys
 
 import nbformat
-import papermill
-import psutil
 import pytest
-from helpers import ROOT, gone, wait_for
+import record
+from browser import jupyter, run_all
+from helpers import ROOT
 
-pytestmark = pytest.mark.engines
+import labkit as lk
+from labkit.commands.reproduce import WIDGET
+from labkit.engines import pool
+from labkit.engines.task import Unavailable
+from labkit.recordings import read_all
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_notebook_runs_and_reads_on_github(path, tmp_path):
-    executed = papermill.execute_notebook(path, tmp_path / "out.ipynb", cwd=tmp_path, progress_bar=False)
-    for notebook in (executed, nbformat.read(path, 4)):
-        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-        assert any("image/png" in output.get("data", {}) for output in outputs)
-        assert not [output for output in outputs if output.get("name") == "stderr"]
+def labkit(*arguments, cwd):
+    return subprocess.run([sys.executable, "-m", "labkit", *arguments], cwd=cwd, capture_output=True, text=True)
 
 
 @pytest.fixture
-def lab_url(tmp_path):
-    env = {**os.environ, "JUPYTER_CONFIG_DIR": str(tmp_path), "JUPYTER_DATA_DIR": str(tmp_path), "BROWSER": "true"}
-    with (tmp_path / "log").open("w") as log:
-        server = psutil.Popen(
-            [sys.executable, "-m", "labkit", "lab"], cwd=tmp_path, env=env, stdin=subprocess.DEVNULL, stderr=log
-        )
-    try:
-        yield wait_for(lambda: re.search(r"http://127\.0\.0\.1:\S+token=\w+", (tmp_path / "log").read_text()))[0]
-    finally:
-        family = server.children(recursive=True)
-        server.terminate()
-        server.wait(60)
-        wait_for(lambda: all(map(gone, family)))
+def no_java(monkeypatch, tmp_path):
+    def absent(*_):
+        raise Unavailable("No Java.")
+
+    monkeypatch.setattr(pool._Slot, "_step_through", absent)
+    monkeypatch.setenv("LABKIT_CACHE", str(tmp_path))
 
 
-def test_labkit_lab_opens_the_tour_with_live_charts_offline(lab_url, page):
-    page.goto(lab_url)
-    page.get_by_role("heading", name="A tour").wait_for(timeout=120_000)
-    page.set_viewport_size({"width": 1440, "height": 6000})
-    page.locator(".jp-RenderedImage img").first.wait_for()  # the committed output, before anything has run
-    page.get_by_text("| Idle").wait_for(timeout=120_000)
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_text("Run All Cells", exact=True).last.click()
-    page.locator("svg.marks").get_by_text("[14, 36) = 3").first.wait_for(timeout=300_000)
-    assert page.problems == []
+@each_notebook
+def test_the_committed_outputs_read_on_github(path):
+    notebook = nbformat.read(path, 4)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+    assert not [output for output in outputs if output.get("name") == "stderr" or WIDGET in output.get("data", {})]
+    assert sum("parameters" in cell.metadata.get("tags", []) for cell in notebook.cells) == 1
+
+
+@each_notebook
+def test_with_no_java_it_runs_and_each_solution_is_right(path, no_java, capsys):
+    names = {}
+    for cell in nbformat.read(path, 4).cells:
+        if cell.cell_type == "code":
+            exec(cell.source, names)
+        for solution in re.findall(r"<details>.*?```python\n(.*?)```", cell.source, re.DOTALL):
+            assert capsys.readouterr().out.startswith("Not yet. Hint:")
+            exec(solution, names)
+            assert capsys.readouterr().out == "Yes.\n"
+    assert "lk" in names
+
+
+def test_what_stands_in_for_an_engine_is_labelled(no_java):
+    lk.configure(source="auto")
+    known, new = (lk.run(lk.example("unordered"), window, engines="paper") for window in ("sliding", "tumbling:7"))
+    assert (set(known.status.source), set(new.status.source)) == ({"recording"}, {"model"})
+    assert "Flink 1.18.1 recorded" in repr(known)
+    assert "Flink model" in repr(new)
+    assert "No Java." in new.status.message[0]
+
+
+@pytest.mark.engines
+def test_the_recordings_equal_real_runs():
+    assert read_all() == list(record.recordings())
+
+
+@pytest.mark.engines
+def test_reproduce_and_verify(tmp_path):
+    pool.stop_all()
+    done = labkit("reproduce", "one", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    manifest = json.loads((tmp_path / "one" / "manifest.json").read_text())
+    assert manifest["notebooks"] == {path.stem: "ok" for path in NOTEBOOKS}
+    assert "Kafka Streams 4.4.0" in (tmp_path / "one" / "figures" / "03-windows-01.svg").read_text()
+    assert labkit("verify", "one", cwd=tmp_path).returncode == 0
+    assert labkit("reproduce", "one", cwd=tmp_path).returncode == 2
+
+    assert labkit("reproduce", "two", "--only", "03", "--only", "transient", cwd=tmp_path).returncode == 0
+    again = json.loads((tmp_path / "two" / "manifest.json").read_text())["outputs"]
+    assert {name: digest for name, digest in again.items() if "ipynb" not in name}.items() <= manifest[
+        "outputs"
+    ].items()
+
+    shutil.copy(tmp_path / "one" / "tables" / "06-paper-01.csv", tmp_path / "two" / "tables" / "03-windows-01.csv")
+    (tmp_path / "two" / "figures" / "03-windows-01.svg").unlink()
+    tampered = labkit("verify", "two", cwd=tmp_path)
+    assert tampered.returncode == 1
+    assert "tables/03-windows-01.csv differs from the lab's tables" in tampered.stdout
+    assert "figures/03-windows-01.svg is missing" in tampered.stdout
+
+
+@pytest.mark.engines
+def test_labkit_lab_opens_the_tour_with_live_charts_offline(page):
+    with jupyter(LABKIT_AUTO="recording") as server:
+        page.goto(server.url)
+        page.set_viewport_size({"width": 1366, "height": 6000})
+        page.get_by_role("heading", name="A tour").wait_for(timeout=120_000)
+        page.locator(".jp-RenderedImage img").first.wait_for()  # the committed output, before anything has run
+        run_all(page)
+        chart = page.locator("svg.marks", has_text="[14, 36) = 3").first
+        chart.wait_for(timeout=300_000)
+        page.wait_for_function("chart => chart.getBoundingClientRect().right < 1366", arg=chart.element_handle())
+        assert page.problems == []
+
+
+def test_binder_has_the_same_conda_packages():
+    def packages(path):
+        return re.findall(r"^  - ([\w=.-]+)$", (ROOT / path).read_text(), re.MULTILINE)
+
+    assert packages("binder/environment.yml") == packages("environment.yml")

@@ -69,7 +69,7 @@ def test_what_no_engine_confirmed_says_so(monkeypatch):
 @pytest.mark.parametrize(
     ("window", "other", "cause", "times"),
     [
-        ("session:10", "beam", None, (11, 1)),
+        ("session:10", "beam", None, (1, 11)),
         ("tumbling:1min", "storm", None, (60_000,)),
         ("tumbling:10", "kafka", None, (10, 1)),
         ("tumbling:10", "beam", None, (-11,)),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import altair as alt
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from labkit.compare.comparison import Comparison
 
 LINE, CAUSE_LINE = 22, 14  # pixels
-_LEGEND = {
+LEGEND = {
     "span": "no difference",
     "differing span": "engines differ",
     "closed end": "closed end",
@@ -32,13 +32,36 @@ _LEGEND = {
 Line = dict[str, Result]  # by engine: the results that have one start and end
 
 
+class Layout(NamedTuple):
+    time: TimeAxis
+    spans: list[Mark]  # on the time axis
+    cells: list[Mark]  # in pixels, to its right
+    cells_width: float
+    height: float
+    notes: list[str]
+
+
 def divergence_chart(run: Comparison, keys: Iterable[str] | None) -> Figure:
+    time, spans, cells, cells_width, height, notes = layout(run, keys, 320)
+    drawn = layers(spans, time.channel(), alt.Y("y:Q", scale=None))
+    left = alt.LayerChart(data=alt.NamedData("spans"), layer=list(drawn.values()), width=time.width, height=height)
+    width = time.width + cells_width
+    used = {mark["mark"] for mark in (*spans, *cells)}
+    key_chart, key_marks = legend(
+        "divergence key", {name: text for name, text in LEGEND.items() if name in used}, width
+    )
+    parts = [alt.hconcat(left, canvas("cells", cells, cells_width, height), spacing=6), *[key_chart] * bool(key_marks)]
+    data = {"spans": spans, "cells": cells, "divergence key": key_marks}
+    return figure(parts, data, f"{run.query}: {summary(run)}", [*notes, *run._remarks()], width)
+
+
+def layout(run: Comparison, keys: Iterable[str] | None, time_width: int) -> Layout:
     outcomes = [outcome for outcome in run._drawn() if outcome.state == "ok"]
     if not outcomes:
         raise BadInput("No engine ran to the end, so there is nothing to compare. See status.")
     chosen = set(chosen_keys(run.trace, keys))
     groups, cut = page([group for group in run._groups if group.key in chosen], run._ran, MAX_LINES)
-    time = TimeAxis.around([t for group in groups for t in (group.start, group.end)], 320, 14, 14)
+    time = TimeAxis.around([t for group in groups for t in (group.start, group.end)], time_width, 14, 14)
     column = max(text_width(line, 11.5) for outcome in outcomes for line in _heading(outcome)) + 10
     centres = {outcome.engine: (at + 0.5) * column for at, outcome in enumerate(outcomes)}
 
@@ -68,19 +91,8 @@ def divergence_chart(run: Comparison, keys: Iterable[str] | None) -> Figure:
         depth = max(len(_heading(outcome)) for outcome in outcomes)
         cells.append({"mark": "column left", "x": right_edge + 8, "y": 4 - 14 * depth, "text": "Cause"})
     spans = spans or [{"mark": "note", "x": time.x(time.low + time.ms(8)), "y": LINE / 2, "text": "No window fired."}]
-    drawn = layers(spans, time.channel(), alt.Y("y:Q", scale=None))
-    left = alt.LayerChart(data=alt.NamedData("spans"), layer=list(drawn.values()), width=time.width, height=height)
-    right = canvas("cells", cells, right_edge, height)
-    width = time.width + right_edge
-    used = {mark["mark"] for mark in (*spans, *cells)}
-    key_chart, key_marks = legend(
-        "divergence key", {name: meaning for name, meaning in _LEGEND.items() if name in used}, width
-    )
     warnings = dict.fromkeys(f"{FLAG} {each}" for group in groups for each in run._explainer.warnings(group))
-    notes = [*list(warnings)[:4], *[cut] * bool(cut), *run._remarks()]
-    parts = [alt.hconcat(left, right, spacing=6), *[key_chart] * bool(key_marks)]
-    data = {"spans": spans, "cells": cells, "divergence key": key_marks}
-    return figure(parts, data, f"{run.query}: {summary(run)}", notes, width)
+    return Layout(time, spans, cells, right_edge, height, [*list(warnings)[:4], *[cut] * bool(cut)])
 
 
 def _heading(outcome: Outcome) -> list[str]:

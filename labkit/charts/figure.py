@@ -168,8 +168,11 @@ class TimeAxis:
     def ms(self, pixels: float) -> float:
         return pixels * (self.high - self.low) / self.width
 
+    @property
+    def title(self) -> str:
+        return f"event time ({self.unit}{f', from {self.origin} ms' * bool(self.origin)})"
+
     def channel(self) -> alt.X:
-        title = f"event time ({self.unit}{f', from {self.origin} ms' * bool(self.origin)})"
         scale = alt.Scale(domain=[self.x(self.low), self.x(self.high)], nice=False, zero=False)
-        axis = alt.Axis(title=title, tickCount=int(self.width // 45), tickMinStep=1, format="d", labelFlush=False)
+        axis = alt.Axis(title=self.title, tickCount=int(self.width // 45), tickMinStep=1, format="d", labelFlush=False)
         return alt.X("x:Q", scale=scale, axis=axis)

@@ -15,8 +15,7 @@ from labkit.charts.panel import Facts, Frame, Panel
 from labkit.compare.lives import Pane, panes
 from labkit.compare.table import FLAG
 from labkit.errors import BadInput
-from labkit.query import spell
-from labkit.steplog import Outcome
+from labkit.query import Query, spell
 from labkit.words import plural, printable
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 DEFAULT_KEYS, DEFAULT_STEPS = 4, 60
 MAX_ROWS, MAX_PANES = 2000, 5000  # rows times keys; panes over all panels
 
-_LEGEND = {
+LEGEND = {
     "counted": "counted",
     "late": "behind the clock, yet counted",
     "partly counted": "partly counted",
@@ -50,34 +49,18 @@ def lifecycle_chart(run: Comparison, keys: Iterable[str] | None, steps: tuple[in
     trace, query, outcomes = run.trace, run.query, run._drawn()
     bands = chosen_keys(trace, keys)[: DEFAULT_KEYS if keys is None else None] or [""]
     first, last = _page(run, steps, len(bands))
-    lives = {
-        (key, o.engine): [p for p in panes(o, trace, key, last) if p.until.row >= first]
-        for key in bands
-        for o in outcomes
-    }
-    shown = [pane for own in lives.values() for pane in own]
-    if len(shown) > MAX_PANES:
-        raise BadInput(
-            f"That is {len(shown):,} panes to draw; the limit is {MAX_PANES:,}. Choose fewer keys= or steps=."
-        )
-
     columns = len(outcomes) if len(bands) > 1 or len(outcomes) <= 6 else (len(outcomes) + 1) // 2
-    frame = _frame(run, bands, shown, first, last, columns)
+    # Lanes fire at nearly every step, so each line needs room for counts below it.
+    row_height = 27 if has_lanes(query) else min(max(700 / ((last - first + 1) * len(bands)), 18), 27)
+    panels = panels_of(run, bands, first, last, min(max(1000 // columns - 14, 196), 520), row_height)
+    frame = panels[0].frame
     heading_lines = max(len(outcome.heading) for outcome in outcomes)
-    facts = {outcome.engine: _facts(run, outcome.engine, first, last) for outcome in outcomes}
     marks: list[Mark] = []
-    for number, ((key, engine), own) in enumerate(lives.items()):
-        outcome = run._outcomes[engine]
-        panel = Panel(frame, trace, outcome, key, own, facts[engine])
-        titles = _titles(panel, heading_lines if key == bands[0] else 0, len(trace.key_names) > 1)
+    for number, panel in enumerate(panels):
+        titles = _titles(panel, heading_lines if panel.key == bands[0] else 0, len(trace.key_names) > 1)
         marks += ({**mark, "panel": number} for mark in (*panel.marks(), *titles))
 
-    notes = [*_warnings(run, bands, first, last), *run._remarks()]
-    if frame.lane:
-        notes.insert(
-            0,
-            f"Windows overlap, so each is a lane just past its end. It covers the {spell(query.size, ' ')} before.",
-        )
+    notes = [*lane_note(query), *_warnings(run, bands, first, last), *run._remarks()]
     if len(bands) < len(trace.key_names) and keys is None:
         notes.append(f"The first {len(bands)} of {len(trace.key_names):,} keys (in Python, keys= chooses).")
     if first > 1 or last < len(trace):
@@ -85,13 +68,38 @@ def lifecycle_chart(run: Comparison, keys: Iterable[str] | None, steps: tuple[in
     width = max(columns * (frame.time.width + 14), 420)
     used = {mark["mark"] for mark in marks}
     key_chart, key_marks = legend(
-        "lifecycle key", {name: meaning for name, meaning in _LEGEND.items() if name in used}, width
+        "lifecycle key", {name: meaning for name, meaning in LEGEND.items() if name in used}, width
     )
     parts = [_panels(marks, frame, columns, trace.flush_step), key_chart]
     chart = figure(parts, {"marks": marks, "lifecycle key": key_marks}, f"Each window's life: {query}", notes, width)
     hover = alt.PointSelectionConfig(type="point", fields=["row"], on="pointerover", clear="pointerout")
     chart.params = [alt.TopLevelSelectionParameter(name="hover", select=hover, views=["rows"])]
     return chart
+
+
+def has_lanes(query: Query) -> bool:
+    return query.windows_a_row > 1 or query.kind == "difference"
+
+
+def lane_note(query: Query) -> list[str]:
+    note = f"Windows overlap, so each is a lane just past its end. It covers the {spell(query.size, ' ')} before."
+    return [note] * has_lanes(query)
+
+
+def panels_of(
+    run: Comparison, keys: Sequence[str], first: int, last: int, width: int, row_height: float
+) -> list[Panel]:
+    """For each key, a panel for each engine that has something to show."""
+    trace, outcomes = run.trace, run._drawn()
+    lives = [
+        (key, o, [p for p in panes(o, trace, key, last) if p.until.row >= first]) for key in keys for o in outcomes
+    ]
+    shown = [pane for _, _, own in lives for pane in own]
+    if len(shown) > MAX_PANES:
+        raise BadInput(f"That is {len(shown):,} panes to draw; the limit is {MAX_PANES:,}. Draw fewer keys or steps.")
+    frame = _frame(run, keys, shown, first, last, width, row_height)
+    facts = {outcome.engine: _facts(run, outcome.engine, first, last) for outcome in outcomes}
+    return [Panel(frame, trace, outcome, key, own, facts[outcome.engine]) for key, outcome, own in lives]
 
 
 def _facts(run: Comparison, engine: str, first: int, last: int) -> Facts:
@@ -121,10 +129,12 @@ def _page(run: Comparison, steps: tuple[int, int] | None, bands: int) -> tuple[i
     return first, rows + run.query.flush if last >= rows else last
 
 
-def _frame(run: Comparison, keys: Sequence[str], shown: Sequence[Pane], first: int, last: int, columns: int) -> Frame:
+def _frame(
+    run: Comparison, keys: Sequence[str], shown: Sequence[Pane], first: int, last: int, width: int, row_height: float
+) -> Frame:
     """The axis covers these keys' rows and windows, and ticks only if they are near: a far one sits at the edge."""
     rows = list(zip(run.trace.times, run.trace.keys, strict=True))[first - 1 : last]
-    lanes = run.query.windows_a_row > 1 or run.query.kind == "difference"
+    lanes = has_lanes(run.query)
     times = [time for time, key in rows if key in keys] + [pane.end for pane in shown]
     times += [] if lanes else [pane.start for pane in shown]
     if times:
@@ -132,26 +142,24 @@ def _frame(run: Comparison, keys: Sequence[str], shown: Sequence[Pane], first: i
         times += [time for time, _ in rows if low - (high - low) / 3 <= time <= high + (high - low) / 3]
     times = times or [time for time, _ in rows]
     right = 14 + 8 * lanes + 14 * (max(time for time, _ in rows) > max(times))  # room for a lane, and a far tick's time
-    time = TimeAxis.around(times, min(max(1000 // columns - 14, 196), 520), right=right)
+    time = TimeAxis.around(times, width, right=right)
     pitch = min((b - a for a, b in pairwise(sorted({pane.end for pane in shown}))), default=run.query.size)
     lane = min(max(0.72 * (run.query.slide or pitch) / time.ms(1), 1.5), 14) if lanes else 0
-    # Lanes fire at nearly every step, so each line needs room for counts below it.
-    row_height = 27 if lanes else min(max(700 / ((last - first + 1) * len(keys)), 18), 27)
     return Frame(time, first, last, row_height, lane)
 
 
 def _titles(panel: Panel, heading_lines: int, name_key: bool) -> Iterator[Mark]:
     frame = panel.frame
     lines = [*panel.outcome.heading, *[""] * heading_lines][:heading_lines]
-    lines.append((f"{printable(panel.key, 12)}: " if name_key else "") + _losses(panel.outcome, panel))
+    lines.append((f"{printable(panel.key, 12)}: " if name_key else "") + losses(panel))
     for at, text in enumerate(lines):
         y = frame.top - (10 + 15 * (len(lines) - 1 - at)) / frame.row_height
         style = "heading" if heading_lines and not at else "note"
         yield {"mark": style, "x": frame.time.x(frame.time.low), "y": round(y, 3), "text": text}
 
 
-def _losses(outcome: Outcome, panel: Panel) -> str:
-    if outcome.state != "ok":
+def losses(panel: Panel) -> str:
+    if panel.outcome.state != "ok":
         return "failed: partial"
     verdicts = Counter(
         panel.verdicts[row] for row in panel.rows if panel.key and panel.trace.keys[row - 1] == panel.key

@@ -30,7 +30,7 @@ def orders_chart(outcomes: pd.DataFrame, query: Query, engines: Mapping[str, Out
                 f"{printable(key, 12)} " * several_keys + f"{outcome.rules.label(start, end)} = {count}"
                 for key, start, end, count, _ in line["results"]
             )
-            style = "confirmed" if line["source"] == "engine" else "predicted"
+            style = "confirmed" if line["source"] != "model" else "predicted"
             bars.append((style, line["share"], ",  ".join(results) or "no result"))
         if rest := len(own) - len(bars):
             bars.append(("predicted", own["share"].iloc[SHOWN:].sum(), plural(rest, "other outcome")))

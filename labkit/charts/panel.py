@@ -1,5 +1,6 @@
 """The marks of one lifecycle panel: one engine, one key."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -74,7 +75,8 @@ class Panel:
             for e in visible(outcome.log, outcome.rules.query, trace)
             if e.key == key and frame.first <= e.step <= frame.last
         ]
-        self.taken: list[tuple[Box, float]] = []  # what a label should not cover, and how much that would matter
+        # By line: what a label should not cover, and how much that would matter.
+        self.taken: dict[int, list[tuple[Box, float]]] = defaultdict(list)
 
     def marks(self) -> list[Mark]:
         """Labels come last, to go where nothing else is."""
@@ -91,11 +93,16 @@ class Panel:
 
     def _occupy(self, xs: tuple[float, float], ys: tuple[float, float], weight: float) -> None:
         (left, top), (right, bottom) = self._pixels(xs[0], ys[0]), self._pixels(xs[1], ys[1])
-        self.taken.append(((left - 1, top - 1, right + 1, bottom + 1), weight))
+        self._take((left - 1, top - 1, right + 1, bottom + 1), weight)
+
+    def _take(self, box: Box, weight: float) -> None:
+        height = self.frame.row_height
+        for line in range(round(box[1] / height), round(box[3] / height) + 1):
+            self.taken[line].append((box, weight))
 
     def _point(self, name: str, time: float, y: float, radius: float, **more: object) -> Mark:
         left, top = self._pixels(time, y)
-        self.taken.append(((left - radius, top - radius, left + radius, top + radius), 10))
+        self._take((left - radius, top - radius, left + radius, top + radius), 10)
         return {"mark": name, "x": self.frame.time.x(time), "y": y, **more}
 
     def _pixels(self, time: float, y: float) -> tuple[float, float]:
@@ -192,14 +199,14 @@ class Panel:
                 y = row - 9 / self.frame.row_height
                 yield self._point("far", axis.high - axis.ms(6), y, 0, text=str(time))
                 right, middle = self._pixels(axis.high, y)
-                self.taken.append(((right - 6 - text_width(str(time), 10), middle - 5, right, middle + 5), 10))
+                self._take((right - 6 - text_width(str(time), 10), middle - 5, right, middle + 5), 10)
 
     def _labels(self) -> Iterator[Mark]:
         """Each count goes to the free place nearest its line. With no free place, the tooltip still has it."""
         axis, height = self.frame.time, self.frame.row_height
         for emission in {e[:3]: e for e in self.emissions if not e.retracts}.values():
             line = (emission.step + FIRING) * height
-            near = [(box, weight) for box, weight in self.taken if box[1] < line + 30 and box[3] > line - 20]
+            near = {item for step in range(emission.step, emission.step + 3) for item in self.taken[step]}
             options = []
             for rank, text, x, y in self._places(emission, line):
                 half = text_width(text, 10.5) / 2 + (0.3 if self.frame.lane else 2)
@@ -209,8 +216,9 @@ class Panel:
                     options.append((cost + rank, cost, text, x, y, box))
             if options and min(options)[0] < 10:
                 _, cost, text, x, y, box = min(options)
-                self.taken.append((box, 10))
+                self._take(box, 10)
                 place = {"x": axis.x(axis.low + axis.ms(x)), "y": round(y / height, 3), "text": text}
+                place["step"] = emission.step
                 if cost:
                     yield {"mark": "halo", **place}
                 yield {"mark": "count", **place, "tip": self._tip(emission)}
@@ -219,7 +227,9 @@ class Panel:
         """(rank, text, x, y). A session's label has its bounds if there is room, as the grid does not give them."""
         left, right = map(self.frame.time.pixel, self.frame.span(emission.start, emission.end))
         middle = (left + right) / 2
-        count = str(len(emission.rows)) + FLAG * (emission[:4] in self.facts.flagged)
+        count = str(len(emission.rows)) + (FLAG if self.frame.lane else f" {FLAG}") * (
+            emission[:4] in self.facts.flagged
+        )
         if self.frame.lane:
             yield from [(0, count, middle, line + 8), (0.1, count, middle, line + 18)]
             return

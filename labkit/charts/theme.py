@@ -7,6 +7,7 @@ import altair as alt
 FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 INK, QUIET, FAINT = "#22252a", "#6b7280", "#d5d9df"
 GREEN, RED, BLUE, PINK, AMBER, BROWN = "#1a9e5c", "#d6272e", "#2f55c4", "#d9479b", "#e8891d", "#8a4700"
+COLOURS = ("INK", "QUIET", "FAINT", "GREEN", "RED", "BLUE", "PINK", "AMBER", "BROWN")
 
 _CROSS = "M-1,-1L1,1M-1,1L1,-1"
 _RIGHT = "M-0.8,-1L1,0L-0.8,1Z"

@@ -7,8 +7,6 @@ from pathlib import Path
 from labkit.errors import BadInput
 from labkit.paths import bundled
 
-_NO_NEWS = {"page_config_data": {"disabledExtensions": ["@jupyterlab/apputils-extension:announcements"]}}
-
 
 def copy_notebooks(folder: Path) -> list[Path]:
     """Copy those that are not there yet. Returns all of them, in teaching order."""
@@ -39,7 +37,6 @@ def open_lab(folder: Path) -> None:
             f"--ServerApp.root_dir={folder.resolve()}",
             f"--LabApp.default_url=/lab/tree/{first.name}",
             # JupyterLab would otherwise call out to the network.
-            f"--ServerApp.tornado_settings={_NO_NEWS}",
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
             "--LabApp.extension_manager=readonly",
         ]

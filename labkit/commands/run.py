@@ -1,17 +1,21 @@
 """`labkit run`: data goes to stdout, and notes to stderr."""
 
-import csv
 import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import pandas as pd
 
 from labkit.compare import table
 from labkit.compare.comparison import Comparison
+from labkit.csv_text import as_csv, flat, formulas
+from labkit.engines.catalog import MAIN
 from labkit.errors import BadInput
+from labkit.query import Query
+from labkit.scenario import Scenario
 from labkit.trace import Trace
 from labkit.trace.examples import example
 from labkit.words import listing, plural, printable
@@ -19,25 +23,35 @@ from labkit.words import listing, plural, printable
 JSON_FORMAT = 1
 _CHARTS = (".svg", ".pdf", ".png", ".html")
 _WINDOW = re.compile(r".+:-?[0-9]{1,18}", re.DOTALL)
-_FORMULA = re.compile(r"(?![-+]?[0-9.]+$)\s*[-+=@]")
 
 
 def note(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def read(files: Sequence[Path | None], examples: Sequence[str | None], **columns: str | None) -> Trace:
+def read(
+    files: Sequence[Path | None], examples: Sequence[str | None], settings: dict[str, Any], **columns: str | None
+) -> Scenario:
+    """`settings` are the query's flags, None where not given. Those that are given override a scenario's own."""
     given = [source for source in (*files, *examples) if source is not None]
     if len(given) != 1:
         raise BadInput("Name one trace: FILE, --input FILE, --mode ordered|unordered|total or --example NAME.")
-    if isinstance(given[0], Path):
-        trace = Trace.read(given[0], **columns)
-    elif any(columns.values()):
-        raise BadInput("--time, --key, --value and --tick-key are for a file, not for an example.")
+    source = given[0]
+    engines: tuple[str, ...] = MAIN
+    settings = {name: setting for name, setting in settings.items() if setting is not None}
+    is_scenario = isinstance(source, Path) and source.suffix.lower() == ".toml"
+    if any(columns.values()) and (is_scenario or not isinstance(source, Path)):
+        raise BadInput("--time, --key, --value and --tick-key are for a CSV file.")
+    if is_scenario:
+        trace, saved, engines = Scenario.read(source)
+        query = Query(**saved.settings() | settings)
+    elif "window" not in settings:
+        raise BadInput("Name a window with -w, as in -w tumbling:10s.")
     else:
-        trace = example(str(given[0]))
+        query = Query(**settings)
+        trace = Trace.read(source, **columns) if isinstance(source, Path) else example(str(source))
     note(" ".join([f"Read {trace.summary()}.", *trace.notes]))
-    return trace
+    return Scenario(trace, query, engines)
 
 
 def chosen_view(why: str | None, format: str, **flags: bool) -> str:
@@ -59,33 +73,22 @@ def show(run: Comparison, format: str, view: str, why: str | None) -> None:
         whole = {"format": JSON_FORMAT, "query": run.query.settings(), **frames}
         print(msgspec.json.Encoder(decimal_format="number").encode(whole).decode())
     elif format == "csv":
-        print_csv(_flat(getattr(run, view)))
+        print_csv(getattr(run, view))
     elif view == "results":
         print(table.as_text(table.side_by_side(run, most=None, remarks=False), colour=sys.stdout.isatty()))
     else:
-        frame = _flat(getattr(run, view)).drop(columns="explanation", errors="ignore").astype(object)
+        frame = flat(getattr(run, view)).drop(columns="explanation", errors="ignore").astype(object)
         cells = [[table.Cell([printable(str(c))]) for c in row] for row in frame.where(frame.notna(), "").to_numpy()]
         print(table.as_text(table.Table(str(run.query), [table.Cell([str(name)]) for name in frame], cells)))
     for remark in run._remarks():
         note(remark)
 
 
-def _flat(frame: pd.DataFrame) -> pd.DataFrame:
-    if "rows" not in frame:
-        return frame
-    return frame.assign(rows=frame["rows"].map(lambda rows: " ".join(map(str, rows)), na_action="ignore"))
-
-
 def print_csv(frame: pd.DataFrame) -> None:
-    keys = set(frame["key"].dropna()) if "key" in frame else set()
-    if guarded := {key: f"'{key}" for key in keys if _FORMULA.match(key)}:
+    if guarded := formulas(frame):
         note(f"Put ' before {plural(len(guarded), 'key')} that a spreadsheet would run. --format json has exact keys.")
-        frame = frame.replace({"key": guarded})
     sys.stdout.reconfigure(newline="")  # type: ignore[union-attr]
-    if any(key != key.strip() for key in keys):  # spaces count only inside quotes
-        frame.to_csv(sys.stdout, index=False, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    else:
-        frame.to_csv(sys.stdout, index=False, lineterminator="\n")
+    sys.stdout.write(as_csv(frame))
 
 
 def check_chart(path: Path | None) -> None:

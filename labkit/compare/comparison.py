@@ -12,6 +12,7 @@ import pandas as pd
 from labkit.compare import table
 from labkit.compare.groups import Group, line_up
 from labkit.compare.results import Result, results, verdicts, visible
+from labkit.csv_text import as_csv
 from labkit.errors import BadInput
 from labkit.explain.explainer import Explainer
 from labkit.explain.story import story
@@ -22,6 +23,7 @@ from labkit.trace import Trace
 if TYPE_CHECKING:
     import altair as alt
 
+RESULTS_CSV = "application/vnd.labkit.results+csv"
 _WHOLE = ("group", "step", "start", "end", "count", "clock", "row")
 
 
@@ -169,6 +171,10 @@ class Comparison:
 
     def __repr__(self) -> str:
         return table.as_text(table.side_by_side(self))
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        """The results also travel with the notebook as CSV, which is where `labkit reproduce` finds its tables."""
+        return {RESULTS_CSV: as_csv(self.results)} if len(self.trace) <= 1000 else {}
 
     def _repr_html_(self) -> str:
         return table.as_html(table.side_by_side(self))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from labkit.engines.drivers import JavaDriver, PythonDriver
 from labkit.model.profile import Profile
 from labkit.model.profiles import BEAM, FLINK, KAFKA, SPARK, STORM
-from labkit.model.rules import FOREVER, Rules
+from labkit.model.rules import Rules
 from labkit.trace import Trace
 
 Options = Mapping[str, Mapping[str, Mapping[str, str]]]  # option -> value -> what it changes in the profile

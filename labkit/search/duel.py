@@ -61,7 +61,7 @@ class Duel:
             said = [f"Predicted by the models for the cause {cause}, but not confirmed on {who}. {trouble}"]
             warnings.warn(said[0], EngineWarning, stacklevel=3)
         else:
-            verb = "Predicted with" if any(choice.is_model for choice in self.choices) else "Confirmed on"
+            verb = "Predicted with" if any(o.source == "model" for o in run._outcomes.values()) else "Confirmed on"
             said = [f"{verb} {who}. Cause: {cause}.", *account.sentences]
         return replace(trace, notes=(*notes, *said))
 

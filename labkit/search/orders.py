@@ -78,14 +78,18 @@ def arrival_orders(
             shuffled = _shuffled(trace, order)
             found.setdefault(_answer(modelled(choice, shuffled, query), shuffled), []).append(order)
         ranked = sorted(found.items(), key=lambda item: -len(item[1]))
-        trouble = None
+        confirming = not choice.is_model
         for rank, (answer, own) in enumerate(ranked, 1):
-            confirm = rank <= CONFIRMED and not choice.is_model and not trouble
-            if confirm and (trouble := _confirm(choice, _shuffled(trace, own[0]), query, answer, cache)):
-                troubles.append(trouble)
-                warnings.warn(trouble, EngineWarning, stacklevel=2)
-            source = "engine" if confirm and not trouble else "model"
+            source = "model"
+            if confirming and rank <= CONFIRMED:
+                source, trouble = _confirm(choice, _shuffled(trace, own[0]), query, answer, cache)
+                if trouble:
+                    confirming = False
+                    troubles.append(trouble)
+                    warnings.warn(trouble, EngineWarning, stacklevel=2)
             lines.append((choice.asked, rank, len(own), len(own) / len(orders), list(answer), list(own[0]), source))
+        if all(line[-1] == "model" for line in lines if line[0] == choice.asked):
+            engines_seen[choice.asked] = replace(engines_seen[choice.asked], source="model")
     frame = pd.DataFrame(lines, columns=["engine", "outcome", "orders", "share", "results", "example", "source"])
     return ArrivalOrders(frame, query, engines_seen, [note, *remarks(engines_seen.values()), *troubles])
 
@@ -115,9 +119,11 @@ def _answer(outcome: Outcome, trace: Trace) -> Answer:
     return tuple((r.key, r.start, r.end, len(r.rows), trace.amount(r.units)) for r in standing)
 
 
-def _confirm(choice: Choice, trace: Trace, query: Query, answer: Answer, cache: bool) -> str | None:
-    """What stood in the way, if the real engine did not give this answer."""
+def _confirm(choice: Choice, trace: Trace, query: Query, answer: Answer, cache: bool) -> tuple[str, str | None]:
+    """The source that gave this answer; and what stood in the way, if the real engine ran and did not."""
     (outcome,) = outcomes_of(trace, query, [choice], cache=cache)
     if outcome.state != "ok":
-        return remarks([outcome])[0]
-    return None if _answer(outcome, trace) == answer else f"{choice.asked} does not match its model on these rows."
+        return "model", remarks([outcome])[0]
+    if _answer(outcome, trace) != answer:
+        return "model", f"{choice.asked} does not match its model on these rows."
+    return outcome.source, None

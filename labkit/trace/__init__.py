@@ -8,11 +8,10 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from html import escape
-from pathlib import Path
 
 import pandas as pd
 
-from labkit.errors import BadInput
+from labkit.paths import read_text
 from labkit.trace import cells, table
 from labkit.words import plural
 
@@ -47,14 +46,7 @@ class Trace:
         `time`, `key` and `value` name the columns when the header calls them something else. Rows whose key is
         `tick_key` are ticks, like those whose key is blank.
         """
-        try:
-            text = Path(path).expanduser().read_bytes().decode("utf-8-sig")
-        except OSError as error:
-            raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise BadInput(f"{path}, line {line}: this is not UTF-8 text. Save the file as CSV in UTF-8.") from None
-        return cls._build(table.from_text(text, str(path), time), time, key, value, tick_key)
+        return cls._build(table.from_text(read_text(path), str(path), time), time, key, value, tick_key)
 
     @classmethod
     def parse(

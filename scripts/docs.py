@@ -1,14 +1,16 @@
-"""Writes the atlas page and the pictures in this folder, from runs of the real engines."""
+"""Writes the atlas page and the pictures in docs/, from runs of the real engines."""
 
 from pathlib import Path
 
+from browser import chromium, jupyter, open_lab
+
 import labkit as lk
 
-HERE = Path(__file__).parent
+DOCS = Path(__file__).parent.parent / "docs"
 
 INTRO = """# The atlas
 
-<!-- Written by docs/generate.py. Run `make notebooks` to refresh it. -->
+<!-- Written by scripts/docs.py. Run `make notebooks` to refresh it. -->
 
 Each behaviour is shown by a trace of at most five rows, and each cell is a run of the real engine. A dash means that
 the engine cannot run the query. `lk.example(name)` has each trace, and `lk.atlas(engines=...)` makes the same matrix
@@ -22,10 +24,20 @@ def command(name: str, query: lk.Query) -> str:
     return " ".join(["labkit run --example", name, "-w", query.window, *flags])
 
 
+def photograph_the_lab() -> None:
+    with jupyter() as server, chromium(scale=2) as page:
+        lab = open_lab(page, server, "lk.Lab()")
+        lab.locator('.panel[data-engine="spark"] .confirmed').wait_for(timeout=120_000)
+        lab.get_by_label("Step", exact=True).fill("12")
+        lab.evaluate("lab => { lab.style.padding = '8px'; document.activeElement.blur() }")
+        page.wait_for_timeout(1000)
+        lab.screenshot(path=DOCS / "lab.png")
+
+
 def main() -> None:
-    lk.run(lk.example("unordered"), "session:10").lifecycle_chart().save(HERE / "lifecycle.svg")
+    photograph_the_lab()
     atlas = lk.atlas()
-    atlas.chart().save(HERE / "atlas.svg")
+    atlas.chart().save(DOCS / "atlas.svg")
     status = atlas["boundary"].status
     matrix = [f"| Behaviour | {' | '.join(status.engine + ' ' + status.version)} |", "|---" * (len(status) + 1) + "|"]
     sections = []
@@ -33,10 +45,10 @@ def main() -> None:
         cells = atlas.cells[atlas.cells.behaviour == name]
         claim = cells.claim.iloc[0]
         matrix.append(f"| [{claim}](#{name}) | {' | '.join(cells.answer.replace('unsupported', '–'))} |")
-        trace = (HERE.parent / "data" / "atlas" / f"{name}.csv").read_text()
+        trace = (DOCS.parent / "data" / "atlas" / f"{name}.csv").read_text()
         sections.append(f"## {name}\n\nClaim: {claim[0].lower()}{claim[1:]}.\n\n```csv\n{trace}```\n")
         sections.append(f"```\n$ {command(name, run.query)}\n{run!r}\n```\n")
-    (HERE / "atlas.md").write_text("\n".join([INTRO, *matrix, "", *sections]), encoding="utf-8")
+    (DOCS / "atlas.md").write_text("\n".join([INTRO, *matrix, "", *sections]), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,77 @@
+"""Real JupyterLab in Chromium, for the benchmark, the tests and the README's picture."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import nbformat
+import psutil
+from playwright.sync_api import Locator, Page, sync_playwright
+
+
+class Server(NamedTuple):
+    process: psutil.Popen
+    folder: Path
+    url: str
+
+    def url_of(self, notebook: str) -> str:
+        root, _, token = self.url.partition("/lab")
+        return f"{root}/lab/tree/{notebook}?{token.partition('?')[2]}"
+
+
+@contextmanager
+def jupyter(**env: str) -> Iterator[Server]:
+    """`labkit lab` in a folder of its own, with none of this user's Jupyter settings."""
+    with tempfile.TemporaryDirectory() as scratch:
+        home, log = Path(scratch), Path(scratch, "log")
+        settings = home / "lab" / "user-settings" / "@jupyterlab" / "apputils-extension"
+        settings.mkdir(parents=True)
+        (settings / "notification.jupyterlab-settings").write_text(json.dumps({"fetchNews": "false"}))
+        env = {**os.environ, "JUPYTER_CONFIG_DIR": scratch, "JUPYTER_DATA_DIR": scratch, "BROWSER": "true", **env}
+        with log.open("w") as stderr:
+            command = [sys.executable, "-m", "labkit", "lab"]
+            process = psutil.Popen(command, cwd=home, env=env, stdin=subprocess.DEVNULL, stderr=stderr)
+        try:
+            while not (url := re.search(r"http://127\.0\.0\.1:\S+token=\w+\s", log.read_text())):
+                assert process.poll() is None, log.read_text()
+                time.sleep(0.1)
+            yield Server(process, home / "window-lab", url[0].strip())
+        finally:
+            process.terminate()
+            process.wait(60)
+
+
+@contextmanager
+def chromium(scale: float = 1) -> Iterator[Page]:
+    """A page the size of a small laptop's screen."""
+    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=found) as browser:
+        yield browser.new_page(viewport={"width": 1366, "height": 768}, device_scale_factor=scale)
+
+
+def run_all(page: Page) -> None:
+    page.get_by_text("| Idle").wait_for(timeout=120_000)
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.get_by_text("Run All Cells", exact=True).last.click()
+
+
+def open_lab(page: Page, server: Server, lab: str, *later: str) -> Locator:
+    """Show the expression `lab` in a new notebook. The `later` cells are left unrun."""
+    cells = [nbformat.v4.new_code_cell(code) for code in (f"import labkit as lk; lab = {lab}; lab", *later)]
+    kernel = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), server.folder / "lab.ipynb")
+    page.goto(server.url_of("lab.ipynb"))
+    page.get_by_text("| Idle").wait_for(timeout=120_000)
+    page.locator(".cm-content").first.click()
+    page.keyboard.press("Control+Enter")
+    page.locator(".labkit .panel").first.wait_for(timeout=120_000)
+    return page.locator(".labkit")

@@ -1,0 +1,53 @@
+"""`labkit verify`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from labkit.commands.reproduce import FORMAT, digest
+from labkit.errors import BadInput
+from labkit.paths import bundled, read_text
+from labkit.words import listing, plural
+
+
+class Manifest(msgspec.Struct):
+    format: int
+    parameters: dict[str, object]
+    notebooks: dict[str, str]
+    outputs: dict[str, str]
+
+
+def verify(folder: Path) -> bool:
+    path = folder / "manifest.json"
+    try:
+        manifest = msgspec.json.decode(read_text(path), type=Manifest)
+    except msgspec.DecodeError as error:
+        raise BadInput(f"{path} is not a manifest: {error}.") from None
+    if manifest.format != FORMAT:
+        raise BadInput(f"{path} has format {manifest.format}, and this labkit reads format {FORMAT}. Upgrade labkit.")
+
+    found = {each.relative_to(folder).as_posix(): digest(each) for each in sorted(folder.glob("*/*")) if each.is_file()}
+    problems = [f"{name} stopped with {state}." for name, state in manifest.notebooks.items() if state != "ok"]
+    problems += _differences(found, manifest.outputs, "the manifest")
+    tables = {
+        f"tables/{each.name}": digest(each)
+        for each in (bundled("data") / "tables").glob("*.csv")
+        if each.stem.rpartition("-")[0] in manifest.notebooks
+    }
+    if manifest.parameters:
+        verdict = f"The tables were not compared with the lab's, since {listing(manifest.parameters)} was set."
+    else:
+        own = {name: each for name, each in found.items() if name.startswith("tables/")}
+        problems += _differences(own, tables, "the lab's tables")
+        verdict = f"{plural(len(tables), 'table')} equal the lab's."
+    print("\n".join(problems) or f"{plural(len(found), 'file')} match the manifest. {verdict}")
+    return not problems
+
+
+def _differences(found: dict[str, str], wanted: dict[str, str], source: str) -> Iterator[str]:
+    for name in sorted(found.keys() | wanted.keys()):
+        if name not in found:
+            yield f"{name} is missing, though it is in {source}."
+        elif found[name] != wanted.get(name):
+            yield f"{name} {'differs from' if name in wanted else 'is not in'} {source}."

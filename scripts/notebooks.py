@@ -1,0 +1,31 @@
+"""Executes the notebooks in place, and writes data/tables from a reproduction on the real engines."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+from labkit.commands.reproduce import make_static, reproduce
+from labkit.paths import bundled
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        for path in sorted(bundled("notebooks").glob("*.ipynb")):
+            notebook = nbformat.read(path, 4)
+            NotebookClient(notebook, record_timing=False).execute(cwd=scratch)
+            make_static(notebook)
+            for cell in notebook.cells:  # progress leaves an empty output behind
+                if "outputs" in cell:
+                    cell.outputs = [output for output in cell.outputs if output.get("data") != {}]
+            nbformat.write(notebook, path)
+        folder = Path(scratch, "reproduction")
+        assert not reproduce(folder, [], [])
+        shutil.rmtree(bundled("data") / "tables", ignore_errors=True)
+        shutil.copytree(folder / "tables", bundled("data") / "tables")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,209 @@
+import json
+import threading
+
+import pandas as pd
+import pytest
+from browser import jupyter, open_lab
+from helpers import trace_of, wait_for
+from playwright.sync_api import expect
+from typer.testing import CliRunner
+
+import labkit as lk
+from labkit.cli import app
+from labkit.engines import pool
+from labkit.scenario import Scenario
+
+FORMAT_1 = '''format = 1
+window = "tumbling:10"
+delay = 0
+lateness = 3
+offset = 0
+report = "final"
+flush = false
+engines = ["flink-model", "storm-model"]
+trace = """
+time,key,value
+2,A,1.5
+12,,0
+7,"a,b",1
+"""
+'''
+
+
+def shown(lab):
+    return json.loads(lab._widget.shown)
+
+
+def states(lab):
+    return {engine: state for engine, (state, _) in shown(lab)["states"].items()}
+
+
+def edit(lab, **changes):
+    """As the page does it."""
+    state = lab._widget.state
+    lab._widget.state = {**state, "draft": state["draft"] | changes, "revision": state["revision"] + 1}
+
+
+def test_a_scenario_of_format_1_opens_in_the_lab_and_the_command_line(tmp_path):
+    (tmp_path / "s.toml").write_text(FORMAT_1)
+    lab = lk.Lab.open(tmp_path / "s.toml")
+    assert (lab.trace.keys, lab.query) == (("A", "", "a,b"), lk.Query("tumbling:10", lateness=3, flush=False))
+    done = CliRunner().invoke(app, ["run", str(tmp_path / "s.toml"), "--lateness", "0", "--format", "csv"])
+    assert done.stdout.split()[1:] == ["flink-model,0,10,A,1,1.5,1,False,", "storm-model,0,10,A,1,1.5,1,False,"]
+
+
+def test_a_saved_scenario_comes_back_whole(tmp_path):
+    keys = ['"""', "=1+1", " padded", "#x", "back\\slash", "two\r\nlines", "", "日本"]
+    trace = lk.Trace.from_frame(
+        pd.DataFrame({"time": range(8), "key": keys, "value": 0.25, "batch": [1, 1, *range(2, 8)]})
+    )
+    query = lk.Query("hopping:1h/5min", offset="-8h", delay=7, report="transient")
+    lk.Lab(trace, query, engines="kafka@3.9.1,flink-model", confirm=False).save(tmp_path / "s.toml")
+    assert Scenario.read(tmp_path / "s.toml") == (trace, query, ("kafka@3.9.1", "flink-model"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("format = 1", "format = 2", "Upgrade labkit"),
+        ("format = 1", "", "no 'format'"),
+        ("delay", "dealy", "no setting 'dealy'"),
+        ("12,,0", "soon,,0", "line 3: the time 'soon'"),
+        ('"final"', "final", "line 6"),
+    ],
+)
+def test_a_bad_scenario_says_why(old, new, message):
+    with pytest.raises(ValueError, match=f"s.toml.*{message}"):
+        Scenario.parse(FORMAT_1.replace(old, new), "s.toml")
+
+
+def test_every_bad_cell_is_marked_and_nothing_stale_is_given():
+    lab = lk.Lab(confirm=False)
+    edit(lab, rows=[["1", "A", "x", ""], ["2", "A", "1", ""], ["", "", "", ""]], delay="soon")
+    assert [place for place, _ in shown(lab)["problems"]] == ["delay", "0:2", "2:0"]
+    assert "picture" not in shown(lab)
+    with pytest.raises(ValueError, match="mend first"):
+        _ = lab.comparison
+
+
+@pytest.mark.engines
+def test_a_newer_edit_supersedes_a_run_and_the_kernel_stays_free(monkeypatch, own_logs):
+    gate, step_through = threading.Event(), pool._Slot._step_through
+    monkeypatch.setattr(pool._Slot, "_step_through", lambda *arguments: gate.wait() and step_through(*arguments))
+    lab = lk.Lab(trace_of("2 12 7"), "tumbling:10", engines="kafka")
+    wait_for(lab._session._jobs["kafka"].future.running)
+    for delay in "15":
+        edit(lab, delay=delay)
+    assert states(lab) == {"kafka": "running"}
+    gate.set()
+    assert lab.comparison.results.rows.tolist() == [[1, 3], [2]]
+    wait_for(lambda: states(lab) == {"kafka": "confirmed"})
+    assert shown(lab)["revision"] == 2
+    assert len(list(own_logs.iterdir())) == 2  # the edit between never ran
+
+
+@pytest.mark.engines
+def test_an_engine_that_disagrees_or_fails_says_so():
+    lab = lk.Lab(trace_of("10 5"), "tumbling:10", engines="beam-python")
+    wait_for(lambda: states(lab) == {"beam-python": "disagreed"})
+    assert lab.comparison.results.rows.tolist() == [[2], [1]]
+    edit(lab, kind="session", rows=[[time, "A", "1", ""] for time in ("0", "15", "8")])
+    wait_for(lambda: states(lab) == {"beam-python": "failed"})
+    assert lab.comparison.status.source[0] == "model"
+
+
+@pytest.mark.engines
+def test_the_lab_in_jupyterlab(page, tmp_path):
+    with jupyter() as server:
+        lab = open_lab(page, server, "lk.Lab(engines='beam,flink,kafka', confirm=False)", "lab.trace.times[-1] * 111")
+
+        def panel(engine):
+            return lab.locator(f'.panel[data-engine="{engine}"]')
+
+        def cell(row, column="time"):
+            return lab.get_by_label(f"Row {row} {column}", exact=True)
+
+        def download(action):
+            with page.expect_download() as started:
+                action()
+            started.value.save_as(tmp_path / started.value.suggested_filename)
+            return tmp_path / started.value.suggested_filename
+
+        expect.set_options(timeout=120_000)
+        expect(panel("flink")).to_contain_text("predicted11 rows, 6 dropped")
+        assert lab.bounding_box()["height"] < 650
+
+        cell(12).fill("2x")
+        expect(cell(12)).to_have_attribute("aria-invalid", "true")
+        expect(lab).to_contain_text("Out of date")
+        cell(12).fill("24")
+        expect(panel("beam")).to_contain_text("[23, 36) = 3")
+        page.keyboard.press("Control+z")
+        expect(panel("beam")).to_contain_text("[23, 36) = 2")
+
+        def drag(row, to_x_of, to_y_of):
+            def centre(each):
+                box = panel("beam").locator(f'[data-row="{each}"]').bounding_box()
+                return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+            expect(lab.locator(".stale")).to_have_count(0)
+            start, end = centre(row), (centre(to_x_of)[0], centre(to_y_of)[1])
+            page.mouse.move(*start)
+            page.mouse.down()
+            page.mouse.move(*end, steps=3)
+            page.mouse.up()
+
+        drag(12, 12, 2)
+        expect(cell(2)).to_have_value("14")
+        expect(panel("beam")).to_contain_text("[13, 25) = 3")
+        drag(7, 6, 7)
+        expect(cell(7)).to_have_value("23")
+        expect(panel("beam")).to_contain_text("[23, 36) = 3")
+        for _ in range(2):
+            lab.get_by_role("button", name="Undo").click()
+        expect(cell(12)).to_have_value("14")
+
+        lab.locator('.engine[data-engine="beam"]').click()
+        expect(lab.locator(".panel")).to_have_count(2)
+        lab.get_by_label("report").select_option("transient")
+        expect(lab.locator(".legend")).to_contain_text("retracted")
+        lab.get_by_role("button", name="Confirm on real engines").click()
+        expect(panel("kafka")).to_contain_text("confirmed 4.4.0")
+        expect(panel("flink")).to_contain_text("confirmed 2.3.0")
+        lab.get_by_label("Step", exact=True).fill("1")
+        expect(lab.locator(".story")).to_contain_text("It retracts [13, 13]. It emits [13, 15] = 2.")
+        expect(panel("kafka").locator("text:visible", has_text="8")).to_have_count(0)
+        for view, text in {"Divergences": "closed sessions", "Results": "[1, 26] = 8", "Code": "suppress("}.items():
+            lab.get_by_role("tab", name=view).click()
+            expect(lab.locator(".content")).to_contain_text(text)
+
+        assert "Kafka Streams 4.4.0" in download(lambda: lab.get_by_label("Export").select_option("svg")).read_text()
+        exported = download(lambda: lab.get_by_label("Export").select_option("html"))
+        saved = download(lab.get_by_role("button", name="Save").click)
+        lab.get_by_label("Example").select_option("boundary")
+        expect(lab.locator(".editor tbody tr")).to_have_count(3)
+        lab.locator("input[type=file]").set_input_files(saved)
+        expect(lab.locator(".editor tbody tr")).to_have_count(14)
+
+        cell(14).click()
+        cell(14).evaluate("""input => {
+            const clipboardData = new DataTransfer();
+            clipboardData.setData("text/plain", "600\\t<b>\\t2\\r\\n9\\tB\\t3\\r\\n");
+            input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+        }""")
+        expect(cell(15, "key")).to_have_value("B")
+        for key in ("Alt+ArrowDown", "Alt+Enter", "Alt+Delete"):
+            page.keyboard.press(key)
+        expect(cell(15, "key")).to_have_value("<b>")
+        expect(lab.locator(".stale")).to_have_count(0)
+        page.locator(".cm-content").nth(1).click()
+        page.keyboard.press("Control+Enter")
+        expect(page.locator(".jp-OutputArea").last).to_contain_text("66600")
+        page.goto(exported.as_uri())
+
+    expect(page.locator('.panel[data-engine="kafka"]')).to_contain_text("confirmed 4.4.0")
+    page.get_by_label("Step", exact=True).fill("11")
+    expect(page.locator(".story")).to_contain_text("Row 12 is counted")
+    page.get_by_role("tab", name="Results").click()
+    expect(page.locator(".content")).to_contain_text("[1, 26] = 8")
+    assert page.problems == []
