@@ -25,7 +25,7 @@ lab: $(READY)
 test: lint
 	$(BIN)/labkit engines --install
 	command -v chromium || command -v chromium-browser || command -v google-chrome || $(BIN)/playwright install chromium
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -39,6 +39,7 @@ benchmark: $(READY)
 	$(BIN)/python benchmarks/engines.py
 	$(BIN)/python benchmarks/models.py
 	$(BIN)/python benchmarks/lab.py
+	$(BIN)/python benchmarks/streams.py
 
 # Refreshes the committed recordings, tables, outputs and pictures.
 notebooks: $(READY)
@@ -48,11 +49,11 @@ notebooks: $(READY)
 
 .venv/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[all,dev]"
+	.venv/bin/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[all,dev]"
 	touch $@
 
 .conda/.ready: pyproject.toml constraints.txt environment.yml
 	@test -n "$(CONDA)" || { echo "Install JDK 17, Maven and Python 3.11 or 3.12; or conda, mamba or micromamba." >&2; exit 1; }
 	test -x .conda/bin/mvn || CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env create --prefix "$(CURDIR)/.conda" --file environment.yml
-	.conda/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[all,dev]"
+	.conda/bin/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[all,dev]"
 	touch $@

@@ -23,12 +23,12 @@ EDIT = """async (lab, text) => {
 LONG = "lk.Trace.parse(''.join(f'{30 + i - 9 * (i % 7 == 0)},A\\n' for i in range(200)))"
 
 
-def edit_seconds(trace: str, window: str) -> float:
+def edit_seconds(trace: str, window: str, edits: int) -> float:
     """With the real engines confirming each edit, and the next edit made when they have."""
     with jupyter() as server, chromium() as page:
         lab = open_lab(page, server, f"lk.configure(cache=False) or lk.Lab({trace}, '{window}')")
         times = []
-        for text in range(14, 19):
+        for text in range(14, 14 + edits):
             expect(lab.locator(".engine .confirmed")).to_have_count(5, timeout=300_000)
             times.append(lab.evaluate(EDIT, str(text + 2)))
         return float(statistics.median(times))
@@ -60,8 +60,8 @@ def binder_bytes() -> int:
 
 def main() -> None:
     head()
-    line("Edit to picture, 14 rows, `hopping:10/2`", edit_seconds("None", "hopping:10/2"), 0.15)
-    line("Edit to picture, 200 rows, `hopping:10/2`", edit_seconds(LONG, "hopping:10/2"), 0.5)
+    line("Edit to picture, 14 rows, `hopping:10/2`", edit_seconds("None", "hopping:10/2", 7), 0.15)
+    line("Edit to picture, 200 rows, `hopping:10/2`", edit_seconds(LONG, "hopping:10/2", 3), 0.5)
     line("The paper's six runs on its five engines, from cold workers", seconds(paper), 120)
     pool.stop_all()
     line("JupyterLab with three notebooks and five engines, resident", binder_bytes() / 1e9, 2, "GB")

@@ -3,11 +3,9 @@
 import random
 import subprocess
 import sys
-import threading
 from functools import partial
 
-import psutil
-from report import head, line, median_seconds, seconds
+from report import head, line, median_seconds, peak_bytes, seconds
 
 import labkit as lk
 from labkit.engines.catalog import MAIN
@@ -36,15 +34,9 @@ def causes_seconds(trace: lk.Trace, window: str) -> float:
 
 def million(model: str) -> None:
     """In a process of its own, so that the peak is this model's. It includes Python, pandas and the trace."""
-    trace, peak, done = stream(1_000_000), [0], threading.Event()
-
-    def watch() -> None:
-        while not done.wait(0.05):
-            peak[0] = max(peak[0], psutil.Process().memory_info().rss)
-
-    threading.Thread(target=watch).start()
-    took = seconds(lambda: lk.run(trace, "tumbling:1s", engines=model).results)
-    done.set()
+    trace = stream(1_000_000)
+    with peak_bytes() as peak:
+        took = seconds(lambda: lk.run(trace, "tumbling:1s", engines=model).results)
     tenth = trace.take(range(1, 100_001))
     tenth_took = median_seconds(lambda: lk.run(tenth, "tumbling:1s", engines=model).results, 3)
     line(f"`{model}`, a million rows", took, 10)

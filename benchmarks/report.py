@@ -1,8 +1,12 @@
 """What the benchmarks share: timing, and a table of each figure against its target."""
 
 import statistics
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import psutil
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -13,6 +17,22 @@ def seconds(work: Callable[[], object]) -> float:
 
 def median_seconds(work: Callable[[], object], runs: int = 7) -> float:
     return statistics.median(seconds(work) for _ in range(runs))
+
+
+@contextmanager
+def peak_bytes() -> Iterator[list[int]]:
+    """Its one item is the most that this process has held so far."""
+    peak, done = [0], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.02):
+            peak[0] = max(peak[0], psutil.Process().memory_info().rss)
+
+    threading.Thread(target=watch).start()
+    try:
+        yield peak
+    finally:
+        done.set()
 
 
 def head() -> None:

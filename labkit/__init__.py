@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from labkit.compare.comparison import Comparison
+    from labkit.explore.diagnose import diagnose
+    from labkit.explore.sweep import sweep
     from labkit.lab.lab import Lab
     from labkit.model.profile import Profile
     from labkit.query import Query
@@ -29,10 +31,12 @@ __all__ = [
     "arrival_orders",
     "atlas",
     "configure",
+    "diagnose",
     "example",
     "find_divergence",
     "run",
     "shrink",
+    "sweep",
 ]
 
 # Loaded on first use, so that `labkit --help` does not wait for pandas.
@@ -45,10 +49,12 @@ _MODULES = {
     "arrival_orders": "search.orders",
     "atlas": "survey.atlas",
     "configure": "settings",
+    "diagnose": "explore.diagnose",
     "example": "trace.examples",
     "find_divergence": "search.find",
     "run": "runner",
     "shrink": "search.shrink",
+    "sweep": "explore.sweep",
 }
 
 

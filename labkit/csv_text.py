@@ -5,6 +5,7 @@ import re
 
 import pandas as pd
 
+_USERS = ("key", "partition", "case", "topology")  # the columns that hold a user's text
 _FORMULA = re.compile(r"(?![-+]?[0-9.]+$)\s*[-+=@]")
 
 
@@ -16,17 +17,17 @@ def flat(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def formulas(frame: pd.DataFrame) -> set[str]:
-    return {key for key in _keys(frame) if _FORMULA.match(key)}
+    return {text for text in _texts(frame) if _FORMULA.match(text)}
 
 
 def as_csv(frame: pd.DataFrame, *, guard: bool = True) -> str:
     """With `guard`, a key that a spreadsheet would run gets an apostrophe in front."""
-    if guard and (keys := formulas(frame)):
-        frame = frame.replace({"key": {key: f"'{key}" for key in keys}})
-    if any(key != key.strip() or "\r" in key for key in _keys(frame)):  # these survive only inside quotes
+    if guard and (texts := formulas(frame)):
+        frame = frame.replace({name: {text: f"'{text}" for text in texts} for name in _USERS if name in frame})
+    if any(text != text.strip() or "\r" in text for text in _texts(frame)):  # these survive only inside quotes
         return flat(frame).to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_ALL)
     return flat(frame).to_csv(index=False, lineterminator="\n")
 
 
-def _keys(frame: pd.DataFrame) -> set[str]:
-    return set(frame["key"].dropna()) if "key" in frame else set()
+def _texts(frame: pd.DataFrame) -> set[str]:
+    return {text for name in _USERS if name in frame for text in frame[name].dropna()}

@@ -5,5 +5,9 @@ class BadInput(ValueError):
     """A trace, a query or an engine name that cannot be used. The message says why."""
 
 
+class TraceWarning(UserWarning):
+    """A file was read, but may not mean what it seems to. `Trace.notes` has the same message."""
+
+
 class EngineWarning(UserWarning):
     """An engine is unavailable or has failed. `Comparison.status` has the same message."""

@@ -21,12 +21,21 @@ def cache_dir() -> Path:
     return Path(os.environ.get("LABKIT_CACHE") or platformdirs.user_cache_dir("labkit", appauthor=False)).absolute()
 
 
-def read_text(path: str | os.PathLike[str]) -> str:
-    """A user's file, with its line endings as they are."""
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
     try:
-        return Path(path).expanduser().read_bytes().decode("utf-8-sig")
+        return Path(path).expanduser().read_bytes()
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def decoded(data: bytes, path: str | os.PathLike[str]) -> str:
+    """A user's file, with its line endings as they are."""
+    try:
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    return decoded(read_bytes(path), path)

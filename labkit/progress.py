@@ -1,9 +1,10 @@
 """Shows what slow engines are doing: in place in a notebook or a terminal, as lines in a log."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from labkit.engines.task import Task
@@ -19,10 +20,31 @@ def watch(work: Mapping[str, tuple[Future[Any], Task]], last_step: int = 0) -> N
     if not wait(futures, _QUIET_SECONDS).not_done:
         return
     with _display() as show:
+        slow = {
+            f"{name} will be slow": task.warning.rstrip(".")
+            for name, (f, task) in work.items()
+            if task.warning and not f.done()
+        }
         while True:
-            show({name: _phase(task, last_step) for name, (future, task) in work.items() if not future.done()})
+            show(slow | {name: _phase(task, last_step) for name, (future, task) in work.items() if not future.done()})
             if not wait(futures, 0.2).not_done:
                 return
+
+
+@contextmanager
+def working(name: str) -> Iterator[Callable[[str], None]]:
+    """For work in this thread, which says what it is at."""
+    started = time.monotonic()
+    shows: list[Callable[[Phases], None]] = []
+    with ExitStack() as stack:
+
+        def say(phase: str) -> None:
+            if not shows and time.monotonic() - started > 4 * _QUIET_SECONDS:
+                shows.append(stack.enter_context(_display()))
+            for show in shows:
+                show({name: phase})
+
+        yield say
 
 
 def _phase(task: Task, last_step: int) -> str:
@@ -57,7 +79,7 @@ def _display() -> Iterator[Callable[[Phases], None]]:
 
         def tell(phases: Phases) -> None:
             for name, phase in phases.items():
-                line = f"{name}: {phase.partition(',')[0]}..."
+                line = f"{name}: {phase.partition(', row ')[0]}..."
                 if line not in told:
                     told.add(line)
                     print(line, file=sys.stderr)

@@ -1,7 +1,7 @@
 """Windows, durations and Query."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from fractions import Fraction
 from numbers import Real
@@ -13,6 +13,14 @@ Duration = int | str | timedelta
 Kind = Literal["tumbling", "hopping", "session", "difference"]
 
 UNITS = {"d": 86_400_000, "h": 3_600_000, "min": 60_000, "s": 1000, "ms": 1}
+_COUNTS = {
+    "ms": (1, 2, 5, 10, 20, 50, 100, 200, 500),
+    "s": (1, 2, 5, 10, 15, 30),
+    "min": (1, 2, 5, 10, 15, 30),
+    "h": (1, 2, 3, 6, 12),
+    "d": (1, 2, 7, 14, 28, 91, 364, 3640, 36_400, 3_640_000),
+}
+ROUND = [count * UNITS[unit] for unit, counts in _COUNTS.items() for count in counts]  # durations that read well
 MAX_DURATION = 36_500 * UNITS["d"]
 MAX_WINDOWS_A_ROW = 10_000
 
@@ -47,6 +55,12 @@ def spell(ms: int, space: str = "") -> str:
     return f"{ms // UNITS[unit]}{space}{unit}" if space or unit != "ms" else str(ms)
 
 
+def roughly(ms: float) -> str:
+    """A measured duration, to three figures."""
+    unit = next((unit for unit, length in UNITS.items() if abs(ms) >= (2 if length > 1000 else 1) * length), "ms")
+    return f"{float(f'{ms / UNITS[unit]:.3g}'):,g} {unit}"
+
+
 def _parse_window(text: str) -> tuple[Kind, int, int]:
     """(kind, size, slide). A session's size is its gap, and only a window on a grid has a slide."""
     written = str(text).strip().lower()
@@ -79,6 +93,7 @@ class Query:
         offset: Shifts the grid of a tumbling or hopping window. May be negative.
         report: `"final"` for results when windows close, `"transient"` for every update.
         flush: Whether to show the step after the last row, which closes every window.
+        clock: `"rows"` if every row moves the watermark, `"ticks"` if only ticks set it.
     """
 
     window: str
@@ -87,6 +102,7 @@ class Query:
     offset: int
     report: str
     flush: bool
+    clock: str
     kind: Kind = field(init=False, repr=False)
     size: int = field(init=False, repr=False)
     slide: int = field(init=False, repr=False)
@@ -100,6 +116,7 @@ class Query:
         offset: Duration = 0,
         report: str = "final",
         flush: bool = True,
+        clock: str = "rows",
     ) -> None:
         kind, size, slide = _parse_window(window)
         vars(self).update(
@@ -109,12 +126,15 @@ class Query:
             offset=milliseconds(offset, "offset", signed=True),
             report=report,
             flush=bool(flush),
+            clock=clock,
             kind=kind,
             size=size,
             slide=slide,
         )
         if report not in ("final", "transient"):
             raise BadInput(f"The report mode is 'final' or 'transient', not {report!r}.")
+        if clock not in ("rows", "ticks"):
+            raise BadInput(f"The clock is 'rows' or 'ticks', not {clock!r}.")
         if flush not in (True, False):
             raise BadInput(f"flush is True or False, not {flush!r}.")
         if self.offset and not slide:
@@ -140,9 +160,13 @@ class Query:
 
     def settings(self) -> dict[str, Any]:
         """The arguments that make this query again."""
-        return {name: getattr(self, name) for name in ("window", "delay", "lateness", "offset", "report", "flush")}
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.init}
+
+    def but(self, **settings: Any) -> "Query":
+        return Query(**self.settings() | settings)
 
     def __str__(self) -> str:
         durations = {"offset": self.offset, "delay": self.delay, "lateness": self.lateness}
         parts = [self.window, *(f"{name} {spell(ms)}" for name, ms in durations.items() if ms)]
-        return ", ".join(parts + ["transient"] * self.transient + ["no flush"] * (not self.flush))
+        switches = {"transient": self.transient, "no flush": not self.flush, "clock by ticks": self.clock == "ticks"}
+        return ", ".join(parts + [name for name, on in switches.items() if on])

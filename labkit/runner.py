@@ -12,7 +12,7 @@ from labkit.engines.catalog import MAIN
 from labkit.engines.choice import Choice, Engines, choose
 from labkit.errors import BadInput, EngineWarning
 from labkit.model.operator import predict
-from labkit.query import Query
+from labkit.query import Duration, Query
 from labkit.recordings import recorded
 from labkit.settings import SETTINGS
 from labkit.steplog import Outcome, remarks
@@ -21,7 +21,15 @@ from labkit.trace import Trace
 MAX_MEMBERSHIPS = 50_000_000
 
 
-def run(trace: Trace, query: Query | str, *, engines: Engines = MAIN, cache: bool = True) -> Comparison:
+def run(
+    trace: Trace,
+    query: Query | str,
+    *,
+    engines: Engines = MAIN,
+    cache: bool = True,
+    batch_size: int | None = None,
+    batch_every: Duration | None = None,
+) -> Comparison:
     """Run a trace through engines, side by side, and compare what they emit.
 
     Raises `ValueError` for bad input alone. An engine's trouble goes to `Comparison.status`, with a warning.
@@ -32,8 +40,11 @@ def run(trace: Trace, query: Query | str, *, engines: Engines = MAIN, cache: boo
         engines: Names of the form `name[@version][:option=value]...`, `"paper"`, models such as
             `"flink-model"`, or profiles.
         cache: Whether to read and write step logs on disk.
+        batch_size, batch_every: A step for so many rows, or for each such stretch of arrival time, in place of the
+            trace's own steps.
     """
     query = checked(trace, query)
+    trace = trace.batched(batch_size, batch_every)
     outcomes = outcomes_of(trace, query, choose(engines), cache=cache)
     for trouble in remarks(outcome for outcome in outcomes if outcome.state in ("unavailable", "failed")):
         warnings.warn(trouble, EngineWarning, stacklevel=2)

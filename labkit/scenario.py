@@ -13,10 +13,26 @@ from labkit.errors import BadInput
 from labkit.paths import read_text
 from labkit.query import Query
 from labkit.trace import Trace
+from labkit.trace.build import fields_of
+from labkit.trace.delimited import from_text
+from labkit.trace.options import Options
 from labkit.words import listing
 
 FORMAT = 1
-_FIELDS = ("format", "window", "delay", "lateness", "offset", "report", "flush", "engines", "trace")
+_FIELDS = (
+    "format",
+    "window",
+    "delay",
+    "lateness",
+    "offset",
+    "report",
+    "flush",
+    "clock",
+    "zone",
+    "partition_count",
+    "engines",
+    "trace",
+)
 
 
 class Scenario(NamedTuple):
@@ -41,13 +57,16 @@ class Scenario(NamedTuple):
             if not isinstance(rows := fields.pop("trace"), str):
                 raise BadInput("Its trace must be CSV text between triple quotes.")
             engines = tuple(choice.asked for choice in choose(fields.pop("engines", MAIN)))
-            return cls(Trace.parse(rows), Query(**fields), engines)
+            options = {name: fields.pop(name, None) for name in ("zone", "partition_count")}
+            trace = Trace(**fields_of(from_text(rows, "Its trace", None), Options(**options)))
+            return cls(trace, Query(**fields), engines)
         except (tomllib.TOMLDecodeError, BadInput) as error:
             raise BadInput(f"Cannot open the scenario {source}. {error}") from None
 
     def text(self) -> str:
         rows = as_csv(self.trace.to_frame(), guard=False)
-        settings = "".join(tomli_w.dumps({name: setting}) for name, setting in self.query.settings().items())
+        own = {"zone": self.trace.zone, "partition_count": self.trace.empty_partitions and self.trace.partition_count}
+        settings = tomli_w.dumps(self.query.settings() | {name: setting for name, setting in own.items() if setting})
         # Written over several lines, a carriage return inside a key would be lost.
         rest = tomli_w.dumps({"engines": self.engines, "trace": rows}, multiline_strings="\r" not in rows)
         return (

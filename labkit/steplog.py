@@ -33,6 +33,7 @@ class StepLog:
     def sort(self) -> None:
         """Order within a step is an engine's whim. The sort is stable, so one window's emissions keep theirs."""
         self.emissions.sort(key=lambda emission: emission[:4])
+        self.clocks = dict(sorted(self.clocks.items())) if list(self.clocks) != sorted(self.clocks) else self.clocks
 
 
 @dataclass(frozen=True)

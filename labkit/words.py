@@ -7,6 +7,12 @@ def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
+def percent(share: float, fewest: int = 1) -> str:
+    """Never rounded to 0% or 100%."""
+    places = next(places for places in range(fewest, 12) if share in (0, 1) or 0 < round(100 * share, places) < 100)
+    return f"{100 * share:.{places * (share not in (0, 1))}f}%"
+
+
 def listing(items: Iterable[object], last: str = "and", most: int = 12) -> str:
     """`a, b and c`, cut short after `most` items."""
     names = [str(item) for item in items]

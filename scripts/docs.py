@@ -28,7 +28,7 @@ def photograph_the_lab() -> None:
     with jupyter() as server, chromium(scale=2) as page:
         lab = open_lab(page, server, "lk.Lab()")
         lab.locator('.panel[data-engine="spark"] .confirmed').wait_for(timeout=120_000)
-        lab.get_by_label("Step", exact=True).fill("12")
+        lab.get_by_label("Step", exact=True).fill("11")
         lab.evaluate("lab => { lab.style.padding = '8px'; document.activeElement.blur() }")
         page.wait_for_timeout(1000)
         lab.screenshot(path=DOCS / "lab.png")

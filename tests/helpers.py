@@ -16,13 +16,14 @@ ROOT = Path(__file__).parent.parent
 CASES = tomllib.loads((ROOT / "tests" / "cases.toml").read_text())
 
 
-def trace_of(rows):
+def trace_of(rows, **options):
     """From the notation that cases.toml describes."""
-    lines = ["time,key,value,batch"]
+    lines = ["time,key,value,batch,partition"]
     for row in rows.split():
-        time, key, value, batch = re.fullmatch(r"(-?\d+)(?:/(\w*))?(?:=([-\d.]+))?(?:#(\d+))?", row).groups()
-        lines.append(f"{time},{'A' if key is None else key},{value or 1},{batch or ''}")
-    return lk.Trace.parse("\n".join(lines))
+        form = r"(-?\d+)(?:/(\w*))?(?:=([-\d.]+))?(?:#(\d+))?(?:@(\w+))?"
+        time, key, value, batch, partition = re.fullmatch(form, row).groups()
+        lines.append(f"{time},{'A' if key is None else key},{value or 1},{batch or ''},{partition or ''}")
+    return lk.Trace.parse("\n".join(lines), **options)
 
 
 def expected(case):

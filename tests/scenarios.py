@@ -8,7 +8,7 @@ import labkit as lk
 
 VARIANTS = {
     "beam": ["", "", ":panes=discarding"],
-    "flink": ["", "", ":watermark=max"],
+    "flink": ["", "", ":watermark=max", ":idleness=2", ":idleness=6"],
     "spark": ["", "", "", ":mode=complete", ":no_data_batches=off"],
     "kafka": ["", ":cache=off"],
     "storm": [""],
@@ -27,16 +27,20 @@ def scenario(seed, longest=14):
         offset=dice.choice([0, 0, 0, 0, 1, -3]) if kind in ("tumbling", "hopping") else 0,
         report=dice.choice(["final", "final", "transient"]),
         flush=dice.random() < 0.9,
+        clock=dice.choice(["rows"] * 7 + ["ticks"]),
     )
     keys = dice.choice(["A", "A", "AB", "ABC"])
     now = dice.choice([0, 0, 0, 3, 20, 20, 1_700_000_000_000, -25])
     floor, batched, batch = min(now, 0) * 2, dice.random() < 0.35, 0
+    partitions = dice.choice(["", "", "", "pq", "pq", "pppq", "pqr"])
+    ticks = 0.1 if query.clock == "rows" else 0.3
     rows = []
     for _ in range(dice.randint(1, longest)):
         now += dice.choice([0, 0, 1, 1, 2, 3, size, size + 1, 2 * size])
         time = max(now - dice.choice([0, 0, 0, 1, 2, size, dice.randint(0, 3 * size)]), floor)
         batch += not batched or dice.random() < 0.4
-        rows.append(f"{time}/{'' if dice.random() < 0.1 else dice.choice(keys)}={dice.randint(-3, 9)}#{batch}")
+        key = "" if dice.random() < ticks else dice.choice(keys)
+        rows.append(f"{time}/{key}={dice.randint(-3, 9)}#{batch}" + (partitions and f"@{dice.choice(partitions)}"))
     return " ".join(rows), query
 
 

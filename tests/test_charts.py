@@ -3,7 +3,7 @@ import vl_convert
 from helpers import CASES, comparison_of, recorded, trace_of
 
 import labkit as lk
-from labkit.compare.lives import panes
+from labkit.charts.lifecycle import panels_of
 from labkit.steplog import Emission
 
 
@@ -16,7 +16,7 @@ def svg(chart):
 
 
 def lives(run, engine):
-    found = panes(run._outcomes[engine], run.trace, "A", run.trace.flush_step)
+    found = panels_of(run, ["A"], range(1, run.trace.flush_step + 1), 200, 20)[list(run._outcomes).index(engine)].panes
     return sorted((p.since.row, p.until.row, p.state, p.start, p.end) for p in found)
 
 

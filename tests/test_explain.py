@@ -4,7 +4,7 @@ from helpers import comparison_of, recorded, trace_of
 
 import labkit as lk
 from labkit.engines.catalog import MAIN
-from labkit.explain.causes import _idle_axes
+from labkit.explain.causes import idle_axes
 from labkit.explain.wording import CLAUSES, TITLES
 from labkit.model.profile import AXES
 
@@ -83,7 +83,7 @@ def test_nor_between_the_real_engines():
 def test_every_axis_that_can_be_a_cause_has_its_words():
     labels_only = {"session_end", "clock_shows"}
     rules = next(iter(recorded("boundary")._outcomes.values())).rules
-    assert labels_only <= _idle_axes(rules, rules, trace_of("1"))
+    assert labels_only <= idle_axes(rules, rules, trace_of("1"))
     assert set(CLAUSES) == {(axis, value) for axis in AXES.keys() - labels_only for value in AXES[axis]}
     assert AXES.keys() - labels_only <= TITLES.keys()
 

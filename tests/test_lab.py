@@ -79,7 +79,7 @@ def test_a_bad_scenario_says_why(old, new, message):
 
 def test_every_bad_cell_is_marked_and_nothing_stale_is_given():
     lab = lk.Lab(confirm=False)
-    edit(lab, rows=[["1", "A", "x", ""], ["2", "A", "1", ""], ["", "", "", ""]], delay="soon")
+    edit(lab, rows=[["1", "A", "x", "", "", ""], ["2", "A", "1", "", "", ""], [""] * 6], delay="soon")
     assert [place for place, _ in shown(lab)["problems"]] == ["delay", "0:2", "2:0"]
     assert "picture" not in shown(lab)
     with pytest.raises(ValueError, match="mend first"):
@@ -91,7 +91,7 @@ def test_a_newer_edit_supersedes_a_run_and_the_kernel_stays_free(monkeypatch, ow
     gate, step_through = threading.Event(), pool._Slot._step_through
     monkeypatch.setattr(pool._Slot, "_step_through", lambda *arguments: gate.wait() and step_through(*arguments))
     lab = lk.Lab(trace_of("2 12 7"), "tumbling:10", engines="kafka")
-    wait_for(lab._session._jobs["kafka"].future.running)
+    wait_for(lambda: lab._session._jobs and lab._session._jobs["kafka"].future.running())
     for delay in "15":
         edit(lab, delay=delay)
     assert states(lab) == {"kafka": "running"}

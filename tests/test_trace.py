@@ -76,7 +76,7 @@ def test_values_are_exact_to_six_places():
     [
         ("", "has no rows"),
         ("time,key\n", "has no rows"),
-        ("# note\ntime,key\n1,A\n\nsoon,A", "line 5: the time 'soon' is not a whole number"),
+        ("# note\ntime,key\n1,A\n\nsoon,A", "line 5: the time 'soon' is not a number"),
         ('time,key\n1,"two\nlines"\n1.5,A', "line 4: the time '1.5'"),
         ("time,key\n1,A\n#VALUE!,A", "line 3: the time '#VALUE!'"),
         ("1,A\n#N/A,A", "line 2: the time '#N/A'"),
@@ -87,7 +87,7 @@ def test_values_are_exact_to_six_places():
         ("time,key\n1,Smith, J", "line 2: the row has 3 cells.*quotes"),
         ("1,A,2,7", "line 1: the row has 4 cells"),
         ('time,key\n1,"A\n2,B', "line 2: a quoted cell does not end"),
-        ("ts,user\n1,A", "no column named 'time'; it has 'ts' and 'user'.*time="),
+        ("at,user\n1,A", "no column named 'time'; it has 'at' and 'user'.*time="),
         ("time,key,key\n1,A,B", "2 columns named 'key'"),
         ("key,time\n#tag,5\nB,6", "line 2: this could be a comment, or a row"),
         ("1,A,9000000000000000000\n2,A,9000000000000000000", "could overflow"),
@@ -120,6 +120,7 @@ def test_a_frame_with_dates_and_blanks(unit):
     at = pd.to_datetime(["1970-01-01 01:00:02+01:00"] * 2).as_unit(unit)
     trace = lk.Trace.from_frame(pd.DataFrame({"at": at, "key": [7, None], "value": [0.1, None]}), time="at")
     assert trace == lk.Trace.parse("2000,7,0.1\n2000,,")
+    assert trace.zone == "UTC"
 
 
 def test_the_examples_are_the_papers_traces():

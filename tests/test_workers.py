@@ -80,7 +80,7 @@ def test_an_interrupt_stops_the_run():
     interrupt = threading.Thread(target=lambda: wait_for(workers) and signal.raise_signal(signal.SIGINT))
     interrupt.start()
     with pytest.raises(KeyboardInterrupt):
-        lk.run(LONG, QUERY, engines="spark", cache=False)
+        lk.run(LONG.take(range(1, 5000)), QUERY, engines="spark", cache=False)
     assert wait_for(lambda: not workers())
 
 

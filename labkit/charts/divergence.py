@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import altair as alt
 
-from labkit.charts.figure import Figure, Mark, TimeAxis, canvas, chosen_keys, figure, layers, legend
+from labkit.charts.axis import TimeAxis
+from labkit.charts.figure import Figure, Mark, canvas, chosen_keys, figure, layers, legend
 from labkit.charts.theme import text_width
 from labkit.compare.groups import Group
 from labkit.compare.results import Result
@@ -52,7 +53,7 @@ def divergence_chart(run: Comparison, keys: Iterable[str] | None) -> Figure:
     )
     parts = [alt.hconcat(left, canvas("cells", cells, cells_width, height), spacing=6), *[key_chart] * bool(key_marks)]
     data = {"spans": spans, "cells": cells, "divergence key": key_marks}
-    return figure(parts, data, f"{run.query}: {summary(run)}", [*notes, *run._remarks()], width)
+    return figure(parts, data, f"{run._title}: {summary(run)}", [*notes, *run._remarks()], width)
 
 
 def layout(run: Comparison, keys: Iterable[str] | None, time_width: int) -> Layout:
@@ -61,7 +62,9 @@ def layout(run: Comparison, keys: Iterable[str] | None, time_width: int) -> Layo
         raise BadInput("No engine ran to the end, so there is nothing to compare. See status.")
     chosen = set(chosen_keys(run.trace, keys))
     groups, cut = page([group for group in run._groups if group.key in chosen], run._ran, MAX_LINES)
-    time = TimeAxis.around([t for group in groups for t in (group.start, group.end)], time_width, 14, 14)
+    time = TimeAxis.around(
+        [t for group in groups for t in (group.start, group.end)], time_width, run.trace.when, 14, 14
+    )
     column = max(text_width(line, 11.5) for outcome in outcomes for line in _heading(outcome)) + 10
     centres = {outcome.engine: (at + 0.5) * column for at, outcome in enumerate(outcomes)}
 
@@ -126,10 +129,10 @@ def _spans(
     for outcome in outcomes:
         if outcome.engine in line:
             ways.setdefault(outcome.rules.brackets, []).append(outcome.engine)
-    yield {"mark": "note right", "x": time.x(time.low), "y": y, "text": f"{key}{start} to {end}"}
+    yield {"mark": "note right", "x": time.x(time.low), "y": y, "text": key + time.when.span(start, end)}
     for at, (ends, engines) in enumerate(sorted(ways.items(), reverse=True)):
         level = y + 8 * (at - (len(ways) - 1) / 2)
-        tip = f"{ends[0]}{start}, {end}{ends[1]} in {listing(engines)}"
+        tip = f"{ends[0]}{', '.join(time.when.ends(start, end))}{ends[1]} in {listing(engines)}"
         place = {"x": time.x(start), "x2": time.x(end), "y": level, "y2": level}
         yield {"mark": "differing span" if differs else "span", **place, "tip": tip}
         for bracket, edge in zip(ends, (start, end), strict=True):

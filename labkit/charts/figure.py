@@ -5,7 +5,6 @@ import io
 import json
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ from PIL import Image
 
 from labkit.charts.theme import CONFIG, MARKS, text_width
 from labkit.errors import BadInput
-from labkit.query import UNITS
 from labkit.trace import Trace
 from labkit.words import listing
 
@@ -131,48 +129,3 @@ def chosen_keys(trace: Trace, keys: Iterable[str] | None) -> list[str]:
     if unknown := [key for key in chosen if key not in trace.key_names]:
         raise BadInput(f"The trace has no key {unknown[0]!r}. It has {listing(map(repr, trace.key_names))}.")
     return chosen
-
-
-@dataclass(frozen=True)
-class TimeAxis:
-    """Event time from `low` to `high` ms over `width` pixels. Long times are shown from an origin, in a larger unit."""
-
-    low: float
-    high: float
-    width: float
-
-    @classmethod
-    def around(cls, times: Sequence[int], width: float, left: float = 10, right: float = 14) -> "TimeAxis":
-        """With this many pixels to spare on either side."""
-        low, high = min(times, default=0), max(times, default=0)
-        ms_a_pixel = max(high - low, 4) / (width - left - right)
-        return cls(low - left * ms_a_pixel, low + (width - left) * ms_a_pixel, width)
-
-    @property
-    def unit(self) -> str:
-        return next((unit for unit, ms in UNITS.items() if self.high - self.low >= 5 * ms), "ms")
-
-    @property
-    def origin(self) -> int:
-        unit = UNITS[self.unit]
-        step: int = unit * 10 ** len(str(int((self.high - self.low) / unit)))
-        return int(self.low // step * step) if abs(self.low) > 1000 * unit else 0
-
-    def x(self, time: float) -> float:
-        """In the axis's unit, and kept inside the panel."""
-        return round((min(max(time, self.low), self.high) - self.origin) / UNITS[self.unit], 4)
-
-    def pixel(self, time: float) -> float:
-        return (min(max(time, self.low), self.high) - self.low) / self.ms(1)
-
-    def ms(self, pixels: float) -> float:
-        return pixels * (self.high - self.low) / self.width
-
-    @property
-    def title(self) -> str:
-        return f"event time ({self.unit}{f', from {self.origin} ms' * bool(self.origin)})"
-
-    def channel(self) -> alt.X:
-        scale = alt.Scale(domain=[self.x(self.low), self.x(self.high)], nice=False, zero=False)
-        axis = alt.Axis(title=self.title, tickCount=int(self.width // 45), tickMinStep=1, format="d", labelFlush=False)
-        return alt.X("x:Q", scale=scale, axis=axis)

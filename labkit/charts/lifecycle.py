@@ -10,13 +10,17 @@ from typing import TYPE_CHECKING
 
 import altair as alt
 
-from labkit.charts.figure import Figure, Mark, TimeAxis, chosen_keys, figure, layers, legend
+from labkit.charts.axis import TimeAxis, labelled
+from labkit.charts.figure import Figure, Mark, chosen_keys, figure, layers, legend
 from labkit.charts.panel import Facts, Frame, Panel
+from labkit.compare.clocks import Clock
 from labkit.compare.lives import Pane, panes
 from labkit.compare.table import FLAG
 from labkit.errors import BadInput
 from labkit.query import Query, spell
-from labkit.words import plural, printable
+from labkit.steplog import Outcome
+from labkit.trace import Trace
+from labkit.words import listing, plural, printable
 
 if TYPE_CHECKING:
     from labkit.compare.comparison import Comparison
@@ -48,11 +52,11 @@ LEGEND = {
 def lifecycle_chart(run: Comparison, keys: Iterable[str] | None, steps: tuple[int, int] | None) -> Figure:
     trace, query, outcomes = run.trace, run.query, run._drawn()
     bands = chosen_keys(trace, keys)[: DEFAULT_KEYS if keys is None else None] or [""]
-    first, last = _page(run, steps, len(bands))
+    rows = run._rows_in_view() or _page(run, steps, len(bands))
     columns = len(outcomes) if len(bands) > 1 or len(outcomes) <= 6 else (len(outcomes) + 1) // 2
     # Lanes fire at nearly every step, so each line needs room for counts below it.
-    row_height = 27 if has_lanes(query) else min(max(700 / ((last - first + 1) * len(bands)), 18), 27)
-    panels = panels_of(run, bands, first, last, min(max(1000 // columns - 14, 196), 520), row_height)
+    row_height = 27 if has_lanes(query) else min(max(700 / (len(rows) * len(bands)), 18), 27)
+    panels = panels_of(run, bands, rows, min(max(1000 // columns - 14, 196), 520), row_height)
     frame = panels[0].frame
     heading_lines = max(len(outcome.heading) for outcome in outcomes)
     marks: list[Mark] = []
@@ -60,18 +64,25 @@ def lifecycle_chart(run: Comparison, keys: Iterable[str] | None, steps: tuple[in
         titles = _titles(panel, heading_lines if panel.key == bands[0] else 0, len(trace.key_names) > 1)
         marks += ({**mark, "panel": number} for mark in (*panel.marks(), *titles))
 
-    notes = [*lane_note(query), *_warnings(run, bands, first, last), *run._remarks()]
+    notes = [*lane_note(query), *_partition_note(run), *_warnings(run, panels), *run._remarks()]
     if len(bands) < len(trace.key_names) and keys is None:
         notes.append(f"The first {len(bands)} of {len(trace.key_names):,} keys (in Python, keys= chooses).")
-    if first > 1 or last < len(trace):
-        notes.append(f"Steps {first:,} to {min(last, len(trace)):,} of {len(trace):,} (in Python, steps= chooses).")
+    if isinstance(rows, list):
+        sample = any(row not in rows for own in run._verdicts.values() for row in own)
+        notes.append("A sample of the rows, with some of each fate. " * sample + "The clock is the whole trace's.")
+    elif rows[0] > 1 or rows[-1] < len(trace):
+        notes.append(
+            f"Steps {rows[0]:,} to {min(rows[-1], len(trace)):,} of {len(trace):,} (in Python, steps= chooses)."
+        )
     width = max(columns * (frame.time.width + 14), 420)
     used = {mark["mark"] for mark in marks}
     key_chart, key_marks = legend(
         "lifecycle key", {name: meaning for name, meaning in LEGEND.items() if name in used}, width
     )
-    parts = [_panels(marks, frame, columns, trace.flush_step), key_chart]
-    chart = figure(parts, {"marks": marks, "lifecycle key": key_marks}, f"Each window's life: {query}", notes, width)
+    parts = [_panels(marks, frame, columns, trace), key_chart]
+    chart = figure(
+        parts, {"marks": marks, "lifecycle key": key_marks}, f"Each window's life: {run._title}", notes, width
+    )
     hover = alt.PointSelectionConfig(type="point", fields=["row"], on="pointerover", clear="pointerout")
     chart.params = [alt.TopLevelSelectionParameter(name="hover", select=hover, views=["rows"])]
     return chart
@@ -86,38 +97,44 @@ def lane_note(query: Query) -> list[str]:
     return [note] * has_lanes(query)
 
 
-def panels_of(
-    run: Comparison, keys: Sequence[str], first: int, last: int, width: int, row_height: float
-) -> list[Panel]:
+def _partition_note(run: Comparison) -> list[str]:
+    apart = [run._explainer.names[e] for e in run._ran if run._outcomes[e].rules.profile.partitions == "separate"]
+    note = f"In {listing(apart)}, the clock is that of the key's own partition."
+    return [note] * (bool(apart) and run.trace.partition_count > 1)
+
+
+def panels_of(run: Comparison, keys: Sequence[str], rows: Sequence[int], width: int, row_height: float) -> list[Panel]:
     """For each key, a panel for each engine that has something to show."""
-    trace, outcomes = run.trace, run._drawn()
-    lives = [
-        (key, o, [p for p in panes(o, trace, key, last) if p.until.row >= first]) for key in keys for o in outcomes
-    ]
-    shown = [pane for _, _, own in lives for pane in own]
+    facts = [(key, outcome, _facts(run, outcome, key, rows)) for key in keys for outcome in run._drawn()]
+    shown = [pane for _, _, own in facts for pane in own.panes]
     if len(shown) > MAX_PANES:
         raise BadInput(f"That is {len(shown):,} panes to draw; the limit is {MAX_PANES:,}. Draw fewer keys or steps.")
-    frame = _frame(run, keys, shown, first, last, width, row_height)
-    facts = {outcome.engine: _facts(run, outcome.engine, first, last) for outcome in outcomes}
-    return [Panel(frame, trace, outcome, key, own, facts[outcome.engine]) for key, outcome, own in lives]
+    frame = _frame(run, keys, shown, rows, width, row_height)
+    return [Panel(frame, run.trace, outcome, key, own) for key, outcome, own in facts]
 
 
-def _facts(run: Comparison, engine: str, first: int, last: int) -> Facts:
+def _facts(run: Comparison, outcome: Outcome, key: str, rows: Sequence[int]) -> Facts:
+    engine, clock = outcome.engine, Clock(outcome, run.trace, key)
+    emissions = [emission for emission in run._log(engine).emissions if emission.key == key]
+    own = [pane for pane in panes(outcome, run.trace, emissions, clock, rows[-1]) if pane.until.row >= rows[0]]
     if engine not in run._ran:
-        return Facts({}, {}, ())
+        return Facts(emissions, clock, own, run._in_view, {}, {}, ())
     verdicts = run._verdicts[engine]
-    reasons = run._explainer.reasons(engine, {row: verdicts[row] for row in range(first, last + 1) if row in verdicts})
-    return Facts(verdicts, reasons, {(r.step, r.start, r.end, r.key) for r in run._explainer.flags[engine]})
+    drawn = {row: verdicts[row] for row in rows if row in verdicts}
+    flagged = {(r.step, r.start, r.end, r.key) for r in run._explainer.flags[engine]}
+    counted = drawn if isinstance(rows, range) else verdicts  # a zoom counts the rows that it leaves out too
+    return Facts(emissions, clock, own, run._in_view, counted, run._explainer.reasons(engine, drawn), flagged)
 
 
-def _warnings(run: Comparison, keys: Sequence[str], first: int, last: int) -> list[str]:
+def _warnings(run: Comparison, panels: Sequence[Panel]) -> list[str]:
+    shown = {emission[:4] for panel in panels for emission in panel.emissions}
     flags = (item for own in run._explainer.flags.values() for item in own.items())
-    sentences = (f"{FLAG} {flag.sentence}" for r, flag in flags if r.key in keys and first <= r.step <= last)
+    sentences = (f"{FLAG} {flag.sentence}" for r, flag in flags if (r.step, r.start, r.end, r.key) in shown)
     return list(dict.fromkeys(sentences))[:4]
 
 
-def _page(run: Comparison, steps: tuple[int, int] | None, bands: int) -> tuple[int, int]:
-    """The first and last line. The flush has one if the page reaches the end of the trace."""
+def _page(run: Comparison, steps: tuple[int, int] | None, bands: int) -> range:
+    """The flush has a line if the page reaches the end of the trace."""
     rows = len(run.trace)
     steps = (1, DEFAULT_STEPS // (1 + (bands > 2))) if steps is None else steps
     whole = isinstance(steps, Sequence) and [isinstance(step, Integral) for step in steps] == [True, True]
@@ -126,14 +143,14 @@ def _page(run: Comparison, steps: tuple[int, int] | None, bands: int) -> tuple[i
     first, last = map(int, steps)
     if (min(last, rows) - first + 1) * bands > MAX_ROWS:
         raise BadInput(f"That is past the limit of {MAX_ROWS:,} steps times keys in one chart. Choose fewer.")
-    return first, rows + run.query.flush if last >= rows else last
+    return range(first, 1 + (rows + run.query.flush if last >= rows else last))
 
 
 def _frame(
-    run: Comparison, keys: Sequence[str], shown: Sequence[Pane], first: int, last: int, width: int, row_height: float
+    run: Comparison, keys: Sequence[str], shown: Sequence[Pane], numbers: Sequence[int], width: int, row_height: float
 ) -> Frame:
     """The axis covers these keys' rows and windows, and ticks only if they are near: a far one sits at the edge."""
-    rows = list(zip(run.trace.times, run.trace.keys, strict=True))[first - 1 : last]
+    rows = [(run.trace.times[row - 1], run.trace.keys[row - 1]) for row in numbers if row <= len(run.trace)]
     lanes = has_lanes(run.query)
     times = [time for time, key in rows if key in keys] + [pane.end for pane in shown]
     times += [] if lanes else [pane.start for pane in shown]
@@ -142,10 +159,10 @@ def _frame(
         times += [time for time, _ in rows if low - (high - low) / 3 <= time <= high + (high - low) / 3]
     times = times or [time for time, _ in rows]
     right = 14 + 8 * lanes + 14 * (max(time for time, _ in rows) > max(times))  # room for a lane, and a far tick's time
-    time = TimeAxis.around(times, width, right=right)
+    time = TimeAxis.around(times, width, run.trace.when, right=right)
     pitch = min((b - a for a, b in pairwise(sorted({pane.end for pane in shown}))), default=run.query.size)
     lane = min(max(0.72 * (run.query.slide or pitch) / time.ms(1), 1.5), 14) if lanes else 0
-    return Frame(time, first, last, row_height, lane)
+    return Frame(time, numbers, row_height, lane)
 
 
 def _titles(panel: Panel, heading_lines: int, name_key: bool) -> Iterator[Mark]:
@@ -161,21 +178,19 @@ def _titles(panel: Panel, heading_lines: int, name_key: bool) -> Iterator[Mark]:
 def losses(panel: Panel) -> str:
     if panel.outcome.state != "ok":
         return "failed: partial"
-    verdicts = Counter(
-        panel.verdicts[row] for row in panel.rows if panel.key and panel.trace.keys[row - 1] == panel.key
-    )
+    verdicts = Counter(verdict for row, verdict in panel.verdicts.items() if panel.trace.keys[row - 1] == panel.key)
     short = {"dropped": "dropped", "partly counted": "partly", "pending": "pending"}
     lost = [f"{verdicts[verdict]} {word}" for verdict, word in short.items() if verdicts[verdict]]
     return f"{plural(verdicts.total(), 'row')}, " + (", ".join(lost) or "none dropped")
 
 
-def _panels(marks: Sequence[Mark], frame: Frame, columns: int, flush_step: int) -> alt.FacetChart:
-    axis = alt.Axis(
-        title="arrival (row)",
-        values=list(range(frame.first, frame.last + 1)),
-        labelExpr=f"datum.value == {flush_step} ? 'flush' : datum.value",
-        labelOverlap=False,
-    )
+def _panels(marks: Sequence[Mark], frame: Frame, columns: int, trace: Trace) -> alt.FacetChart:
+    def name(row: int) -> str:
+        where = f"{printable(trace.partitions[row - 1], 8)} · " if trace.partitions and row <= len(trace) else ""
+        return "flush" if row == trace.flush_step else f"{where}{row}"
+
+    title = "arrival (partition · row)" if trace.partitions else "arrival (row)"
+    axis = labelled([(frame.line(row), name(row)) for row in frame.rows], title=title)
     y = alt.Y("y:Q", scale=alt.Scale(domain=[frame.bottom, frame.top], nice=False, zero=False), axis=axis)
     drawn = layers(marks, frame.time.channel(), y)
     if "lit" in drawn:

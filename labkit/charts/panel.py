@@ -1,15 +1,17 @@
 """The marks of one lifecycle panel: one engine, one key."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from labkit.charts.figure import Mark, TimeAxis
+from labkit.charts.axis import TimeAxis
+from labkit.charts.figure import Mark
 from labkit.charts.theme import text_width
+from labkit.compare.clocks import Clock
 from labkit.compare.lives import Moment, Pane
-from labkit.compare.results import visible
 from labkit.compare.table import FLAG
 from labkit.steplog import Emission, Outcome
 from labkit.trace import Trace
@@ -27,25 +29,30 @@ class Frame:
     """What every panel shares."""
 
     time: TimeAxis
-    first: int
-    last: int  # the last line, which may be the flush
+    rows: Sequence[int]  # a line each; the last may be the flush
     row_height: float
     lane: float  # in pixels; 0 unless windows overlap, and are drawn as lanes at their ends
 
     @property
     def top(self) -> float:
-        return self.first - 0.7
+        return self.rows[0] - 0.7
 
     @property
     def bottom(self) -> float:
-        return self.last + FIRING + 19 / self.row_height
+        return self.line(self.rows[-1]) + FIRING + 19 / self.row_height
 
     @property
     def height(self) -> float:
         return (self.bottom - self.top) * self.row_height
 
+    def line(self, row: int) -> float:
+        """A row's own number, unless rows are left out. One that is left out falls between two lines."""
+        return self.rows[0] + bisect_left(self.rows, row) - 0.5 * (row not in self.rows)
+
     def y(self, moment: Moment) -> float:
-        return min(max(moment.row + FIRING * moment.ends_step, self.top), self.bottom)
+        if not self.rows[0] <= moment.row <= self.rows[-1]:
+            return self.top if moment.row < self.rows[0] else self.bottom
+        return self.line(moment.row) + FIRING * moment.ends_step
 
     def span(self, start: int, end: int) -> tuple[float, float]:
         """Where a window is drawn, in ms. Never so narrow that it cannot be seen."""
@@ -56,25 +63,23 @@ class Frame:
 
 
 class Facts(NamedTuple):
-    """What the comparison knows of one engine beyond its log."""
+    """What the comparison knows of one engine and key."""
 
+    emissions: Sequence[Emission]
+    clock: Clock
+    panes: Sequence[Pane]
+    in_view: Callable[[int, int], bool]  # of a window's start and end
     verdicts: Mapping[int, str]
     reasons: Mapping[int, str]
     flagged: Container[tuple[int, int, int, str]]  # step, start, end, key
 
 
 class Panel:
-    def __init__(
-        self, frame: Frame, trace: Trace, outcome: Outcome, key: str, panes: Sequence[Pane], facts: Facts
-    ) -> None:
+    def __init__(self, frame: Frame, trace: Trace, outcome: Outcome, key: str, facts: Facts) -> None:
         self.frame, self.trace, self.outcome, self.key = frame, trace, outcome, key
-        self.panes, self.facts, self.verdicts = panes, facts, facts.verdicts
-        self.rows = range(frame.first, min(frame.last, len(trace)) + 1)
-        self.emissions = [
-            e
-            for e in visible(outcome.log, outcome.rules.query, trace)
-            if e.key == key and frame.first <= e.step <= frame.last
-        ]
+        self.panes, self.facts, self.verdicts = facts.panes, facts, facts.verdicts
+        self.rows = frame.rows[:-1] if frame.rows[-1] == trace.flush_step else frame.rows
+        self.emissions = [emission for emission in facts.emissions if emission.step in frame.rows]
         # By line: what a label should not cover, and how much that would matter.
         self.taken: dict[int, list[tuple[Box, float]]] = defaultdict(list)
 
@@ -109,11 +114,11 @@ class Panel:
         return self.frame.time.pixel(time), y * self.frame.row_height
 
     def _label(self, window: Pane | Emission) -> str:
-        return self.outcome.rules.label(window.start, window.end)
+        return self.outcome.rules.label(*self.trace.when.ends(window.start, window.end))
 
     def _batches(self) -> Iterator[Mark]:
         for _, members in groupby(self.rows, lambda row: self.trace.steps[row - 1]):
-            first, *rest = members
+            first, *rest = map(self.frame.line, members)
             if rest:
                 yield self._shape("batch", (self.frame.time.low, self.frame.time.high), (first - 0.45, rest[-1] + 0.45))
 
@@ -134,16 +139,17 @@ class Panel:
             yield from self._staircase("less grace", grace)
 
     def _staircase(self, name: str, behind: int) -> Iterator[Mark]:
-        time, clocks = self.frame.time, self.outcome.log.clocks
-        before = max((step for step in clocks if step < self.frame.first), default=None)
-        moves = [(self.frame.top, clocks[before] - behind)] if before else []
-        for step in self.rows:
-            if step in clocks and (not moves or clocks[step] - behind != moves[-1][1]):
-                moves.append((step, clocks[step] - behind))
-        ended = self.frame.last if self.outcome.state == "ok" else max(clocks, default=0)
-        flushed = ended == self.trace.flush_step
+        frame, time, own = self.frame, self.frame.time, self.facts.clock
+        moves: list[tuple[float, int]] = []
+        for row in frame.rows:  # a row that is not drawn may have moved it too
+            above = frame.top if row == frame.rows[0] else frame.line(row) - 0.5
+            for y, reading in ((above, own.before(row)), (frame.line(row), own.by_step.get(row))):
+                if reading is not None and (not moves or reading - behind != moves[-1][1]):
+                    moves.append((y, reading - behind))
+        last = frame.rows[-1] if self.outcome.state == "ok" else max(own.steps, default=0)
+        ended, flushed = frame.line(last), last == self.trace.flush_step
         for (since, clock), (until, following) in zip(moves, [*moves[1:], (ended, None)], strict=False):
-            tip = f"clock{' less grace' * bool(behind)}: {clock}"
+            tip = f"clock{' less grace' * bool(behind)}: {time.when(clock)}"
             if time.low <= clock <= time.high:
                 yield self._shape(name, (clock, clock), (since, until), 2, tip=tip)
             reach = time.high if following is None and flushed else following
@@ -154,10 +160,10 @@ class Panel:
         for emission in self.emissions:
             xs = self.frame.span(emission.start, emission.end)
             if emission.retracts:
-                y = emission.step - FIRING
+                y = self.frame.line(emission.step) - FIRING
                 yield self._shape("retracted", xs, (y, y), 10, tip=f"{self._label(emission)} is retracted")
                 continue
-            y = emission.step + FIRING
+            y = self.frame.line(emission.step) + FIRING
             yield self._shape("emitted", xs, (y, y), 10, tip=self._tip(emission))
             if not self.frame.lane:
                 for bracket, x in zip(self.outcome.rules.brackets, xs, strict=True):
@@ -175,28 +181,28 @@ class Panel:
         query, middle = self.outcome.rules.query, self.frame.time.ms(1 + self.frame.lane / 2)
         ends = {(row, pane.end) for pane in self.panes for row in pane.rows if row in self.rows}
         for row, end in sorted(ends):
-            yield self._point("taken", end + middle, row, 2)
+            yield self._point("taken", end + middle, self.frame.line(row), 2)
         for row in self.rows:
             if self.verdicts.get(row) == "partly counted" and self.trace.keys[row - 1] == self.key:
                 for start in self.outcome.rules.starts(self.trace.times[row - 1]):
-                    if (row, start + query.size) not in ends:
-                        yield self._point("refused", start + query.size + middle, row, 2)
+                    if (row, start + query.size) not in ends and self.facts.in_view(start, start + query.size):
+                        yield self._point("refused", start + query.size + middle, self.frame.line(row), 2)
 
     def _rows(self) -> Iterator[Mark]:
-        axis, clocks = self.frame.time, self.outcome.log.clocks
-        clock = clocks.get(max((step for step in clocks if step < self.frame.first), default=0))
+        axis = self.frame.time
         for row in self.rows:
+            clock, line = self.facts.clock.before(row), self.frame.line(row)
             time, key = self.trace.times[row - 1], self.trace.keys[row - 1]
             verdict = self.verdicts.get(row, "pending")
             behind = clock is not None and time < clock - self.outcome.rules.clock_lead
-            clock = clocks.get(row, clock)
             name = "tick" if not key else "other key" if key != self.key else verdict
             name = "late" if name == "counted" and behind else name
-            what = f"key {printable(key, 40)}, {verdict}" if key else "a tick"
+            what = f"key {printable(key, 40)}" + f", {verdict}" * (row in self.verdicts) if key else "a tick"
             what += f": {self.facts.reasons[row]}" if row in self.facts.reasons else ""
-            yield self._point(name, time, row, 5, row=row, tip=f"row {row}: time {time}, {what}")
+            where = f"partition {printable(self.trace.partitions[row - 1], 40)}, " if self.trace.partitions else ""
+            yield self._point(name, time, line, 5, row=row, tip=f"row {row}: time {axis.when(time)}, {where}{what}")
             if time > axis.high and time < 10**7:
-                y = row - 9 / self.frame.row_height
+                y = line - 9 / self.frame.row_height
                 yield self._point("far", axis.high - axis.ms(6), y, 0, text=str(time))
                 right, middle = self._pixels(axis.high, y)
                 self._take((right - 6 - text_width(str(time), 10), middle - 5, right, middle + 5), 10)
@@ -205,8 +211,9 @@ class Panel:
         """Each count goes to the free place nearest its line. With no free place, the tooltip still has it."""
         axis, height = self.frame.time, self.frame.row_height
         for emission in {e[:3]: e for e in self.emissions if not e.retracts}.values():
-            line = (emission.step + FIRING) * height
-            near = {item for step in range(emission.step, emission.step + 3) for item in self.taken[step]}
+            at = int(self.frame.line(emission.step))
+            line = (at + FIRING) * height
+            near = {item for step in range(at, at + 3) for item in self.taken[step]}
             options = []
             for rank, text, x, y in self._places(emission, line):
                 half = text_width(text, 10.5) / 2 + (0.3 if self.frame.lane else 2)

@@ -1,57 +1,20 @@
-"""`labkit run`: data goes to stdout, and notes to stderr."""
+"""`labkit run`."""
 
-import re
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import msgspec
-import pandas as pd
-
+from labkit import runner
+from labkit.commands.options import Group
+from labkit.commands.outputs import check_chart, note, print_csv, print_json, save_chart
 from labkit.compare import table
 from labkit.compare.comparison import Comparison
-from labkit.csv_text import as_csv, flat, formulas
-from labkit.engines.catalog import MAIN
+from labkit.csv_text import flat
 from labkit.errors import BadInput
-from labkit.query import Query
 from labkit.scenario import Scenario
 from labkit.trace import Trace
-from labkit.trace.examples import example
-from labkit.words import listing, plural, printable
+from labkit.words import listing, printable
 
-JSON_FORMAT = 1
-_CHARTS = (".svg", ".pdf", ".png", ".html")
-_WINDOW = re.compile(r".+:-?[0-9]{1,18}", re.DOTALL)
-
-
-def note(text: str) -> None:
-    print(text, file=sys.stderr)
-
-
-def read(
-    files: Sequence[Path | None], examples: Sequence[str | None], settings: dict[str, Any], **columns: str | None
-) -> Scenario:
-    """`settings` are the query's flags, None where not given. Those that are given override a scenario's own."""
-    given = [source for source in (*files, *examples) if source is not None]
-    if len(given) != 1:
-        raise BadInput("Name one trace: FILE, --input FILE, --mode ordered|unordered|total or --example NAME.")
-    source = given[0]
-    engines: tuple[str, ...] = MAIN
-    settings = {name: setting for name, setting in settings.items() if setting is not None}
-    is_scenario = isinstance(source, Path) and source.suffix.lower() == ".toml"
-    if any(columns.values()) and (is_scenario or not isinstance(source, Path)):
-        raise BadInput("--time, --key, --value and --tick-key are for a CSV file.")
-    if is_scenario:
-        trace, saved, engines = Scenario.read(source)
-        query = Query(**saved.settings() | settings)
-    elif "window" not in settings:
-        raise BadInput("Name a window with -w, as in -w tumbling:10s.")
-    else:
-        query = Query(**settings)
-        trace = Trace.read(source, **columns) if isinstance(source, Path) else example(str(source))
-    note(" ".join([f"Read {trace.summary()}.", *trace.notes]))
-    return Scenario(trace, query, engines)
+_TIMELINES_UP_TO = 200  # rows; a longer trace gets the overview
 
 
 def chosen_view(why: str | None, format: str, **flags: bool) -> str:
@@ -59,54 +22,73 @@ def chosen_view(why: str | None, format: str, **flags: bool) -> str:
     views = [name for name, given in {**flags, "why": why is not None}.items() if given]
     if len(views) > 1:
         raise BadInput(f"Choose one of {listing(f'--{view}' for view in views)}.")
-    if why is not None and (format != "table" or not _WINDOW.fullmatch(why)):
+    if why is not None and (format != "table" or ":" not in why):
         raise BadInput("--why takes a window's key and start, as in --why A:14, and prints text only.")
     return views[0] if views else "results"
 
 
-def show(run: Comparison, format: str, view: str, why: str | None) -> None:
-    if why is not None:
-        key, _, start = why.rpartition(":")
-        print(run.why(key, int(start)))
-    elif format == "json":
-        frames = {name: getattr(run, name).to_dict("records") for name in ("status", "results", "steps", view)}
-        whole = {"format": JSON_FORMAT, "query": run.query.settings(), **frames}
-        print(msgspec.json.Encoder(decimal_format="number").encode(whole).decode())
-    elif format == "csv":
-        print_csv(getattr(run, view))
-    elif view == "results":
-        print(table.as_text(table.side_by_side(run, most=None, remarks=False), colour=sys.stdout.isatty()))
+def run(
+    scenario: Scenario,
+    zoom: Group,
+    view: str,
+    why: str | None,
+    format: str,
+    chart: Path | None,
+    export: Path | None,
+    cache: bool,
+) -> bool:
+    """Returns whether every engine that could run the query did."""
+    trace, query, engines = scenario
+    check_chart(chart)
+    window = None if why is None else _window(why, trace)
+    if export and len(engines) != 1:
+        raise BadInput("--export writes one engine's project. Name it, as in --engines flink.")
+    whole = runner.run(trace, query, engines=engines, cache=cache)
+    comparison = zoomed(whole, zoom)
+    if window:
+        print(comparison.why(*window))
     else:
-        frame = flat(getattr(run, view)).drop(columns="explanation", errors="ignore").astype(object)
-        cells = [[table.Cell([printable(str(c))]) for c in row] for row in frame.where(frame.notna(), "").to_numpy()]
-        print(table.as_text(table.Table(str(run.query), [table.Cell([str(name)]) for name in frame], cells)))
-    for remark in run._remarks():
+        _show(comparison, format, view)
+    for remark in comparison._remarks():
         note(remark)
-
-
-def print_csv(frame: pd.DataFrame) -> None:
-    if guarded := formulas(frame):
-        note(f"Put ' before {plural(len(guarded), 'key')} that a spreadsheet would run. --format json has exact keys.")
-    sys.stdout.reconfigure(newline="")  # type: ignore[union-attr]
-    sys.stdout.write(as_csv(frame))
-
-
-def check_chart(path: Path | None) -> None:
-    """Before the engines run, so that nobody waits for a chart that cannot be saved."""
-    if path and path.suffix.lower() not in _CHARTS:
-        raise BadInput(f"The chart {path} must end in {listing(_CHARTS, 'or')}.")
-    if path and not path.parent.is_dir():
-        raise BadInput(f"Cannot save the chart: there is no folder {path.parent}.")
-
-
-def save_chart(run: Comparison, path: Path | None) -> None:
-    if path and not run._ran:
+    if chart and not comparison._ran:
         note("No engine ran to the end, so there is no chart.")
-    elif path:
+    elif chart and comparison is whole and len(trace) > _TIMELINES_UP_TO:
+        save_chart(whole.overview_chart(), chart)
+        note("That is an overview. For the timelines, add --zoom KEY, --from TIME and --to TIME.")
+    elif chart:
         from labkit.charts.figure import stacked
 
-        try:
-            stacked(run.lifecycle_chart(), run.divergence_chart()).save(path)
-        except OSError as error:
-            raise BadInput(f"Cannot save the chart {path}: {error.strerror}.") from None
-        note(f"Saved {path}.")
+        save_chart(stacked(comparison.lifecycle_chart(), comparison.divergence_chart()), chart)
+    if export and comparison._ran:
+        note(f"Wrote {whole.export(engines[0], export)}. Its README says how to run it.")
+    return not comparison.status["state"].isin(["unavailable", "failed"]).any()
+
+
+def zoomed(whole: Comparison, zoom: Group) -> Comparison:
+    asked = whole._ran and any(each is not None for each in zoom.values())
+    return whole.zoom(zoom["zoom"] or None, zoom["since"], zoom["until"]) if asked else whole
+
+
+def _window(why: str, trace: Trace) -> tuple[str, int]:
+    """A key and a date may both hold colons."""
+    key = max((key for key in trace.key_names if why.startswith(f"{key}:")), key=len, default=why.partition(":")[0])
+    return key, trace.when.read(why[len(key) + 1 :], "The start in --why KEY:START")
+
+
+def _show(run: Comparison, format: str, view: str) -> None:
+    if format == "json":
+        print_json(query=run.query.settings(), **{n: getattr(run, n) for n in ("status", "results", "steps", view)})
+    elif format == "csv":
+        print_csv(getattr(run, view))
+        note(f"The cadence is {run.trace.cadence}.")
+    elif view == "results":
+        most = None if len(run._groups) <= 2000 else table.MAX_LINES
+        print(table.as_text(table.side_by_side(run, most, remarks=False), colour=sys.stdout.isatty()))
+    else:
+        frame = flat(getattr(run, view)).drop(columns="explanation", errors="ignore").astype(object)
+        for name in {"start", "end", "clock"} & set(frame) if run.trace.zone else ():
+            frame[name] = frame[name].map(run.trace.when, na_action="ignore")
+        cells = [[table.Cell([printable(str(c))]) for c in row] for row in frame.where(frame.notna(), "").to_numpy()]
+        head = [table.Cell([str(name)]) for name in frame]
+        print(table.as_text(table.Table(run._title, head, cells, [run.trace.when.note] * bool(run.trace.zone))))

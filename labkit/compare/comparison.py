@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from numbers import Integral
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -13,15 +14,18 @@ from labkit.compare import table
 from labkit.compare.groups import Group, line_up
 from labkit.compare.results import Result, results, verdicts, visible
 from labkit.csv_text import as_csv
+from labkit.dates import When
 from labkit.errors import BadInput
 from labkit.explain.explainer import Explainer
 from labkit.explain.story import story
 from labkit.query import Query
-from labkit.steplog import Emission, Outcome, remarks
+from labkit.steplog import Emission, Outcome, StepLog, remarks
 from labkit.trace import Trace
 
 if TYPE_CHECKING:
     import altair as alt
+
+    from labkit.compare.zoom import Zoom
 
 RESULTS_CSV = "application/vnd.labkit.results+csv"
 _WHOLE = ("group", "step", "start", "end", "count", "clock", "row")
@@ -59,14 +63,14 @@ class Comparison:
     def steps(self) -> pd.DataFrame:
         """Every `emit` and `retract`, and the `clock` after each step but the flush."""
         rows = []
-        for engine, outcome in self._outcomes.items():
+        for engine in self._outcomes:
             own: list[tuple[object, ...]] = [
                 (engine, e.step, "retract", e.start, e.end, e.key, None, None, [], None)
                 if e.retracts
                 else (engine, e.step, "emit", e.start, e.end, e.key, *self._tally(e), None)
-                for e in visible(outcome.log, self.query, self.trace)
+                for e in visible(self._log(engine), self.query, self.trace)
             ]
-            own += [(engine, step, "clock", *[None] * 6, clock) for step, clock in outcome.log.clocks.items()]
+            own += [(engine, step, "clock", *[None] * 6, clock) for step, clock in self._log(engine).clocks.items()]
             rows += sorted(own, key=lambda row: row[1:2])
         return self._frame(rows, "engine step kind start end key count total rows clock")
 
@@ -99,15 +103,38 @@ class Comparison:
 
     @cached_property
     def status(self) -> pd.DataFrame:
-        """For each engine: its version, where its result came from, whether it ran, and why not."""
+        """For each engine: its version, where its result came from, whether it ran, and at what cadence."""
         rows = [(o.engine, o.version, o.source, o.state, o.message, o.seconds) for o in self._outcomes.values()]
-        return self._frame(rows, "engine version source state message seconds").astype({"seconds": float})
+        frame = self._frame(rows, "engine version source state message seconds").astype({"seconds": float})
+        return frame.assign(cadence=self.trace.cadence)
 
-    def why(self, key: str, start: int) -> str:
+    def why(self, key: str, start: When) -> str:
         """The story, in each engine, of the window with this key and start, whether or not the engines agree."""
-        if isinstance(start, bool) or not isinstance(start, Integral):
-            raise BadInput(f"A window's start is a whole number of milliseconds, not {start!r}.")
-        return story(self._explainer, key, int(start))
+        return story(self._explainer, key, self.trace.when.read(start, "A window's start"))
+
+    def zoom(self, key: str | None = None, start: When | None = None, end: When | None = None) -> Zoom:
+        """One key's windows from `start` to `end`, under the clock of the whole trace.
+
+        With no key or no times, it goes to where engines differ most or, if they agree, lose most.
+        """
+        from labkit.compare.zoom import Zoom
+
+        return Zoom(self, key, start, end)
+
+    def export(self, engine: str, folder: str | os.PathLike[str] | None = None) -> Path:
+        """Write a project in the engine's own API, with no labkit in it, that replays the trace and asserts the result.
+
+        The folder must be new or empty; by default it is `replay-` and the engine's name.
+        """
+        from labkit.export.project import export
+
+        return export(self, engine, folder)
+
+    def overview_chart(self) -> alt.VConcatChart:
+        """Where in event time, and on which keys, rows are lost and engines differ. For a trace of any size."""
+        from labkit.charts.overview import overview_chart
+
+        return overview_chart(self)
 
     def lifecycle_chart(
         self, *, keys: Iterable[str] | None = None, steps: tuple[int, int] | None = None
@@ -145,6 +172,27 @@ class Comparison:
     @cached_property
     def _explainer(self) -> Explainer:
         return Explainer(self.trace, [self._outcomes[engine] for engine in self._ran], self._results)
+
+    @cached_property
+    def _lost(self) -> dict[str, list[int]]:
+        """The rows that each engine dropped or counted only in part."""
+        lost = ("dropped", "partly counted")
+        return {e: [row for row, verdict in own.items() if verdict in lost] for e, own in self._verdicts.items()}
+
+    @property
+    def _title(self) -> str:
+        return f"{self.query}, {self.trace.cadence}"
+
+    def _log(self, engine: str) -> StepLog:
+        """As much of it as is in view."""
+        return self._outcomes[engine].log
+
+    def _rows_in_view(self) -> list[int] | None:
+        """The rows to draw, if they are not simply a page of steps."""
+        return None
+
+    def _in_view(self, start: int, end: int) -> bool:
+        return True
 
     def _flag(self, engine: str, result: Result) -> str:
         flag = self._explainer.flags.get(engine, {}).get(result)

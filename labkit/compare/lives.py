@@ -1,10 +1,10 @@
 """Each window's life, read from a step log: when it was open, how sessions joined, how long it lingered."""
 
-from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from labkit.compare.clocks import Clock
 from labkit.steplog import Emission, Outcome
 from labkit.trace import Trace
 
@@ -36,16 +36,14 @@ class _Window:
     emitted: bool = False
 
 
-def panes(outcome: Outcome, trace: Trace, key: str, last: int) -> list[Pane]:
-    """Those that begin by row `last`. A row is in a window from its arrival, if an emission of that window holds it."""
+def panes(outcome: Outcome, trace: Trace, emissions: Iterable[Emission], clock: Clock, last: int) -> list[Pane]:
+    """Those of one key that begin by row `last`. A row is in a window from its arrival, if an emission holds it."""
     rules, query = outcome.rules, outcome.rules.query
     session = query.kind == "session"
-    steps, clocks = list(outcome.log.clocks), list(outcome.log.clocks.values())
     beyond = rules.unlabelled
 
-    def reached(clock: int) -> Moment:
-        at = bisect_left(clocks, clock) if not rules.complete else len(steps)
-        return Moment(steps[at] if at < len(steps) else trace.flush_step, True)
+    def reached(time: int) -> Moment:
+        return Moment((not rules.complete and clock.reaches(time)) or trace.flush_step, True)
 
     def life(window: _Window, until: Moment | None, hidden: bool = False) -> Iterator[Pane]:
         """The panes of a window that changes at `until`, or else lives as long as the engine keeps it."""
@@ -65,8 +63,8 @@ def panes(outcome: Outcome, trace: Trace, key: str, last: int) -> list[Pane]:
 
     found: list[Pane] = []
     kept: dict[object, list[_Window]] = {}  # emitted windows that a later emission may continue
-    for emission in outcome.log.emissions:
-        if emission.key != key or emission.retracts or min(emission.rows, default=emission.step) > last:
+    for emission in emissions:
+        if emission.retracts or min(emission.rows, default=emission.step) > last:
             continue
         hidden = emission.step == trace.flush_step and not query.flush
         earlier = kept.setdefault(None if session else emission[1:3], [])

@@ -45,7 +45,7 @@ def side_by_side(run: Comparison, most: int | None = MAX_LINES, remarks: bool = 
     totals = any(units != 10**trace.scale for units, key in zip(trace.units, trace.keys, strict=True) if key)
 
     def line(engine: str, result: Result, labelled: bool = run.query.kind == "session") -> str:
-        label = f"{run._outcomes[engine].rules.label(result.start, result.end)} = " * labelled
+        label = f"{run._outcomes[engine].rules.label(*trace.when.ends(result.start, result.end))} = " * labelled
         total = f" (Σ {trace.amount(result.units)})" * totals
         flag = f" {FLAG}" * bool(run._flag(engine, result))
         return f"{label}{len(result.rows)}{total}{flag}{' superseded' * result.superseded}"
@@ -61,7 +61,7 @@ def side_by_side(run: Comparison, most: int | None = MAX_LINES, remarks: bool = 
         return Cell(lines, marked, "; ".join(f"rows {listing(r.rows, most=30)} at step {r.step}" for r in own))
 
     def cells(group: Group) -> list[Cell]:
-        names = [Cell([printable(group.key, 40)]), Cell([f"{group.start} to {group.end}"])]
+        names = [Cell([printable(group.key, 40)]), Cell([trace.when.span(group.start, group.end)])]
         return names + [cell(group, engine) for engine in run._ran]
 
     def head(engine: str) -> Cell:
@@ -76,13 +76,13 @@ def side_by_side(run: Comparison, most: int | None = MAX_LINES, remarks: bool = 
     if run._divergent or (groups and totals):
         marks = f"; {MARK} marks where engines part ways" * bool(run._divergent)
         notes.append(f"A cell is a count{', with Σ its total' * totals}{marks}.")
-    notes += filter(None, [_losses(run), cut, *[*run._remarks(), *trace.notes] * remarks])
+    notes += filter(None, [_losses(run), cut, trace.when.note, *[*run._remarks(), *trace.notes] * remarks])
     for engine, results in run._results.items():
         if results and engine not in run._ran:
             partial = listing(f"{printable(each.key, 40)} {line(engine, each, True)}" for each in results)
             notes.append(f"Before it failed, {engine} emitted {partial}.")
     heads = [Cell(["key"]), Cell(["window"]), *map(head, run._ran)]
-    return Table(f"{run.query}: {summary(run)}", heads, list(map(cells, groups)), notes, list(map(reasons, groups)))
+    return Table(f"{run._title}: {summary(run)}", heads, list(map(cells, groups)), notes, list(map(reasons, groups)))
 
 
 def _losses(run: Comparison) -> str:

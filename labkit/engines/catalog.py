@@ -20,6 +20,8 @@ class Engine:
     profile: Profile
     refusal: Callable[[Trace, Rules], str | None]
     options: Options = field(default_factory=dict)
+    durations: tuple[str, ...] = ("delay", "lateness")  # its options that take one
+    step_seconds: float = 0  # roughly what a step costs, if that is far more than a row does
 
 
 def _no_difference(_: Trace, rules: Rules) -> str | None:
@@ -37,8 +39,13 @@ def _beam_refusal(trace: Trace, rules: Rules) -> str | None:
     return _no_difference(trace, rules)
 
 
+def _no_ticks(rules: Rules) -> str | None:
+    handed = rules.query.clock == "ticks"
+    return "It takes its clock from the rows' own times, and cannot be handed a watermark." if handed else None
+
+
 def _spark_refusal(trace: Trace, rules: Rules) -> str | None:
-    return _no_difference(trace, rules) or _no_gaps(rules)
+    return _no_difference(trace, rules) or _no_gaps(rules) or _no_ticks(rules)
 
 
 def _kafka_refusal(trace: Trace, rules: Rules) -> str | None:
@@ -46,7 +53,7 @@ def _kafka_refusal(trace: Trace, rules: Rules) -> str | None:
         return "Windows are aligned to time 0 and take no offset."
     if (earliest := min(trace.times)) < 0:
         return f"Kafka refuses times below 0, and row {trace.times.index(earliest) + 1} has {earliest}."
-    return _no_gaps(rules)
+    return _no_gaps(rules) or _no_ticks(rules)
 
 
 def _storm_refusal(trace: Trace, rules: Rules) -> str | None:
@@ -58,7 +65,7 @@ def _storm_refusal(trace: Trace, rules: Rules) -> str | None:
         return (
             "Storm's durations are 32-bit: size + slide, and delay + lateness, must each be under 2^31 ms (24.8 days)."
         )
-    return _no_difference(trace, rules)
+    return _no_difference(trace, rules) or _no_ticks(rules)
 
 
 _BEAM_OPTIONS: Options = {"panes": {"accumulating": {}, "discarding": {"panes": "discarding"}}}
@@ -77,6 +84,7 @@ ENGINES = {
         BEAM,
         _beam_refusal,
         _BEAM_OPTIONS,
+        step_seconds=0.002,
     ),
     "flink": Engine(
         "Flink",
@@ -85,14 +93,16 @@ ENGINES = {
         FLINK,
         _no_difference,
         _FLINK_OPTIONS,
+        ("delay", "lateness", "idleness"),
     ),
     "spark": Engine(
         "Spark",
         "4.3.0",
-        PythonDriver("spark", "pyspark", jars=("pyspark/jars",), newest_java={"3": 21}),
+        PythonDriver("spark", "pyspark", jars=("pyspark/jars",), newest_java={"3": 21}, module="tuned"),
         SPARK,
         _spark_refusal,
         _SPARK_OPTIONS,
+        step_seconds=0.13,
     ),
     "kafka": Engine(
         "Kafka Streams",
@@ -112,6 +122,7 @@ ENGINES = {
         BEAM.but(negative_times="floored"),
         _no_difference,
         _BEAM_OPTIONS,
+        step_seconds=0.02,
     ),
     "flink-python": Engine(
         "PyFlink",
@@ -121,15 +132,15 @@ ENGINES = {
             "apache-flink",
             jars=("pyflink/lib", "pyflink/opt"),
             borrows=(
-                *(f"common/{name}.java" for name in ("Row", "Tally", "Result", "Log")),
-                "flink/FlinkFeed.java",
-                "flink/FlinkCluster.java",
+                *(f"common/{name}.java" for name in ("Row", "Query", "Tally", "Result", "Log", "Replies")),
+                *(f"flink/Flink{name}.java" for name in ("Feed", "Watermarks", "Cluster")),
             ),
             newest_python=(3, 12),
         ),
         FLINK,
         _no_difference,
         _FLINK_OPTIONS,
+        ("delay", "lateness", "idleness"),
     ),
 }
 

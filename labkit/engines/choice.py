@@ -1,7 +1,7 @@
 """Reads `name[@version][:option=value]...`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from labkit.engines.catalog import ENGINES, MAIN, PAPER, Engine
@@ -13,11 +13,10 @@ from labkit.model.rules import FOREVER, Rules
 from labkit.query import Query, milliseconds, spell
 from labkit.steplog import Outcome
 from labkit.trace import Trace
-from labkit.words import listing
+from labkit.words import listing, printable
 
 Engines = str | Profile | Iterable[str | Profile]
 
-_DURATIONS = ("delay", "lateness")
 _MODELS = {f"{name}-model": name for name in MAIN}
 _CHOOSE = f"Choose from {listing([*ENGINES, 'paper'])}, or a model such as flink-model."
 
@@ -43,7 +42,7 @@ class Choice:
     @property
     def switches(self) -> dict[str, str]:
         """The options that the driver reads; the durations reach it in the query."""
-        return {option: value for option, value in self.options.items() if option not in _DURATIONS}
+        return {option: value for option, value in self.options.items() if option in self.engine.options}
 
     def model(self) -> "Choice":
         """The model of this engine, under the same name."""
@@ -64,9 +63,12 @@ class Choice:
         return self.engine.driver.prepare(self.version, task)
 
     def rules(self, query: Query) -> Rules:
-        delay, lateness = (self.options.get(name, getattr(query, name)) for name in _DURATIONS)
-        held = delay == "inf"
-        return Rules(self.profile, query, FOREVER if held else milliseconds(delay, ""), milliseconds(lateness, ""))
+        delay, lateness = (self.options.get(name, getattr(query, name)) for name in ("delay", "lateness"))
+        profile = self.profile
+        if query.clock == "ticks" and profile.clock_shows == "last_closed_ms":  # the tick's time is that millisecond
+            profile = replace(profile, fires_at="last_ms")
+        durations = (milliseconds(each, "") for each in (lateness, self.options.get("idleness", 0)))
+        return Rules(profile, query, FOREVER if delay == "inf" else milliseconds(delay, ""), *durations)
 
     def outcome(self, trace: Trace, query: Query) -> Outcome:
         """Before it has run: `ok` with an empty log, or `unsupported`."""
@@ -76,12 +78,18 @@ class Choice:
         outcome = Outcome(self.asked, title, self.version, options, rules, "model" if self.is_model else "engine")
         if reason := (self.name and self.engine.refusal(trace, rules)) or rules.refusal():
             return replace(outcome, state="unsupported", message=reason)
-        if rules.lateness and not rules.linger and not rules.held:
-            both = spell(rules.delay + rules.lateness, " ")
-            return replace(
-                outcome, message=f"There, delay and lateness are a single setting: delay + lateness = {both}."
-            )
-        return outcome
+        return replace(outcome, message=" ".join(_notes(trace, rules)))
+
+
+def _notes(trace: Trace, rules: Rules) -> Iterator[str]:
+    if rules.lateness and not rules.linger and not rules.held:
+        both = spell(rules.delay + rules.lateness, " ")
+        yield f"There, delay and lateness are a single setting: delay + lateness = {both}."
+    if rules.idleness and not trace.arrivals:
+        yield "With no arrival times, idleness is measured on the largest event time so far."
+    if rules.profile.partitions == "separate" and (spread := trace.spread_keys):
+        named = listing((repr(printable(key, 20)) for key in spread), most=3)
+        yield f"Each partition is counted apart, as by groupByKey, so results overwrite each other for {named}."
 
 
 def choose(engines: Engines) -> list[Choice]:
@@ -134,7 +142,7 @@ def _choice(text: str) -> Choice:
         if (option, value) == ("delay", "inf"):
             if not is_model:
                 raise BadInput(f"Only a model can hold its clock: write {name.partition('-')[0]}-model:delay=inf.")
-        elif option in _DURATIONS:
+        elif option in engine.durations:
             milliseconds(value, f"{option} of {name},")
         elif option in engine.options:
             if value not in engine.options[option]:
@@ -144,7 +152,7 @@ def _choice(text: str) -> Choice:
         elif is_model and option in AXES:
             axes[option] = value
         else:
-            known = [*engine.options, *_DURATIONS]
+            known = [*engine.options, *engine.durations]
             known += AXES if is_model else ()
             raise BadInput(f"{written} has no option {option!r}. It takes {listing(known, most=30)}.")
     version = "" if is_model else version or engine.driver.installed_version() or engine.version

@@ -57,6 +57,10 @@ class JavaDriver:
     def installed_version(self) -> None:
         return None
 
+    def entry(self, name: str = "driver") -> str:
+        """What a request calls a pipeline: here, its class."""
+        return self.folder.title() + name.title()
+
     def sources(self, version: str) -> tuple[Path, ...]:
         """A subfolder such as `v1` holds what only that major version needs."""
         return _files("common/*.java", f"{self.folder}/*.java", f"{self.folder}/v{_major(version)}/*.java")
@@ -84,8 +88,7 @@ class JavaDriver:
         sources = self.sources(version)
         classes = _once(home / fingerprint(sources), lambda folder: _compile(jdk, sources, [jars], folder, task), task)
         path = os.pathsep.join([str(classes), str(jars / "*")])
-        main = f"{self.folder.title()}Driver"
-        return Launch([jdk.tool("java"), *_JVM_FLAGS, "-Djava.io.tmpdir=.", "-cp", path, main])
+        return Launch([jdk.tool("java"), *_JVM_FLAGS, "-Djava.io.tmpdir=.", "-cp", path, "Worker", self.entry()])
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,11 @@ class PythonDriver:
     borrows: tuple[str, ...] = ()
     newest_java: Mapping[str, int] = field(default_factory=dict)  # by the engine's major version
     newest_python: tuple[int, int] | None = None
+    module: str = "driver"
+
+    def entry(self, name: str = "driver") -> str:
+        """What a request calls a pipeline: here, its module."""
+        return f"{self.folder}.{self.module if name == 'driver' else name}"
 
     def installed_version(self) -> str | None:
         try:
@@ -139,7 +147,9 @@ class PythonDriver:
             failure = _not_fetched("pip", version)
             run_tool([sys.executable, "-m", "venv", str(folder)], folder, task, failure)
             packages = [f"{self.package}=={version}", "psutil", "setuptools<80"]
-            run_tool([_venv_python(folder), "-m", "pip", "install", "-q", *packages], folder, task, failure)
+            run_tool(
+                [_venv_python(folder), "-m", "pip", "install", "-q", "--no-compile", *packages], folder, task, failure
+            )
 
         if version == self.installed_version():
             python = sys.executable
@@ -160,9 +170,8 @@ class PythonDriver:
                 _compile(jdk, sources, [site / jars for jars in self.jars], folder, task)
 
         built = _once(home / fingerprint(sources), build, task)
-        env = {"PYTHONPATH": str(built), "LABKIT_CLASSES": str(built), "LABKIT_JVM_FLAGS": " ".join(_JVM_FLAGS)}
-        command = [python, "-c", f"from drivers.{self.folder}.driver import main; main()"]
-        return Launch(command, env | ({"JAVA_HOME": str(jdk.home)} if jdk else {}))
+        command = [python, "-c", "from drivers.common.serve import main; main()", self.entry(), str(built), *_JVM_FLAGS]
+        return Launch(command, {"PYTHONPATH": str(built)} | ({"JAVA_HOME": str(jdk.home)} if jdk else {}))
 
 
 @cache

@@ -19,6 +19,7 @@ from labkit.errors import BadInput
 from labkit.query import Query
 from labkit.steplog import Emission, Outcome, State, StepLog
 from labkit.trace import Trace
+from labkit.trace.options import option
 
 IDLE_SECONDS = 600.0
 
@@ -48,18 +49,29 @@ class Job:
 
 def submit(choice: Choice, trace: Trace, query: Query, *, use_cache: bool) -> Job:
     started = time.perf_counter()
-    job = Job(choice, trace, choice.outcome(trace, query), _silence())
+    job = Job(choice, trace, choice.outcome(trace, query), _limit("LABKIT_TIMEOUT", 120))
     if job.outcome.state != "ok":
         job.future.set_result(job.outcome)
         return job
     job.rows = wire_rows(trace, job.outcome.rules)
     if use_cache:
         source = fingerprint(choice.engine.driver.sources(choice.version))
-        asked = wire_query(job.outcome.rules, choice.switches)
+        asked = wire_query(trace, job.outcome.rules, choice.switches)
         job.cached_at = cache.entry(choice.name, choice.version, source, asked, trace.key_names, job.rows)
         if log := cache.load(job.cached_at):
             seconds = time.perf_counter() - started
             job.future.set_result(replace(job.outcome, log=log, seconds=seconds))
+            return job
+    seconds = choice.engine.step_seconds * len(trace.step_numbers)
+    if seconds > 60:
+        took = f"{seconds / 3600:.0f} hours" if seconds > 7200 else f"{seconds / 60:.0f} min"
+        job.task.warning = (
+            f"It would take about {took} at {trace.cadence}. {option('batch_size')} or {option('batch_every')} makes "
+            "fewer steps."
+        )
+        if seconds > _limit("LABKIT_MAX_SECONDS", 1800):
+            message = f"{job.task.warning} To wait instead, set LABKIT_MAX_SECONDS={seconds + 1:.0f}."
+            job.future.set_result(replace(job.outcome, state="unsupported", message=message))
             return job
     with _lock:
         if (choice.name, choice.version) not in _slots:
@@ -78,10 +90,10 @@ def stop_all() -> None:
         slot.close()
 
 
-def _silence() -> float:
-    text = os.environ.get("LABKIT_TIMEOUT") or "120"
+def _limit(variable: str, default: int) -> float:
+    text = os.environ.get(variable) or str(default)
     if not text.replace(".", "", 1).isdecimal() or not float(text):
-        raise BadInput(f"LABKIT_TIMEOUT is a number of seconds above 0, not {text!r}.")
+        raise BadInput(f"{variable} is a number of seconds above 0, not {text!r}.")
     return float(text)
 
 
@@ -145,8 +157,8 @@ class _Slot:
             self._worker = Worker(launch)
             self._worker.wait_until_ready(task)
         task.phase = "running"
-        query = wire_query(job.outcome.rules, choice.switches)
-        for reply in self._worker.request("count", query, job.rows, task, job.silence):
+        query = wire_query(trace, job.outcome.rules, choice.switches)
+        for reply in self._worker.request(choice.engine.driver.entry(), query, job.rows, task, job.silence):
             task.step = reply.step
             if reply.kind != "clock":
                 key, rows = trace.key_names[reply.key], tuple(sorted(reply.rows))

@@ -1,11 +1,12 @@
 """What goes to a worker and what comes back: JSON, one object a line, on its stdin and stdout. Internal.
 
-A request has an `id`, a `pipeline` name, the `query`, and the path of a file of `rows`. That file has a line
-`number,step,time,key,value` for each row, then one for the flush. Keys travel as their number in the trace, or as
-`tick`, so no user's text ever reaches an engine. Replies carry the request's `id` and a `kind`: any number of `emit`,
-`retract` and `clock`, then `done` or `error`. A worker says `done` for id 0 once it has started.
+A request has an `id`, a `pipeline` name, the `query`, and the path of a file of `rows`. That file is CSV, with a line
+for each row and then the flush: a far tick in each partition. Keys travel as their number in the trace, or as `tick`,
+so no user's text ever reaches an engine. Replies carry the request's `id` and a `kind`: any number of `emit`, `retract`
+and `clock`, then `done` or `error`. A worker says `done` for id 0 once it has started.
 """
 
+from collections.abc import Mapping
 from typing import Literal
 
 import msgspec
@@ -27,10 +28,10 @@ class Reply(msgspec.Struct, gc=False):
     message: str = ""
 
 
-read_reply = msgspec.json.Decoder(Reply).decode
+read_reply = msgspec.json.Decoder(Reply, strict=False).decode
 
 
-def wire_query(rules: Rules, switches: dict[str, str]) -> dict[str, object]:
+def wire_query(trace: Trace, rules: Rules, switches: dict[str, str]) -> dict[str, object]:
     query = rules.query
     return {
         "kind": query.kind,
@@ -40,14 +41,23 @@ def wire_query(rules: Rules, switches: dict[str, str]) -> dict[str, object]:
         "delay": rules.delay,
         "lateness": rules.lateness,
         "updates": query.transient,
+        "ticks": query.clock == "ticks",
+        "partitions": trace.partition_count,
+        "idleness": rules.idleness,
         "options": switches,
     }
 
 
-def wire_rows(trace: Trace, rules: Rules) -> bytes:
-    codes = {key: str(code) for code, key in enumerate(trace.key_names)} | {"": "tick"}
-    rows = enumerate(zip(trace.steps, trace.times, trace.keys, trace.units, strict=True), 1)
-    lines = [f"{number},{step},{time},{codes[key]},{units}\n" for number, (step, time, key, units) in rows]
+def wire_rows(trace: Trace, rules: Rules, names: Mapping[str, str] | None = None) -> bytes:
+    """`names` are what to write for the keys, in place of their numbers."""
+    codes = {**(names or {key: str(code) for code, key in enumerate(trace.key_names)}), "": "tick"}
+    arrivals = trace.wall_clock if rules.idleness else bytes(len(trace))
+    rows = enumerate(zip(trace.steps, trace.times, trace.keys, trace.units, trace.inputs, arrivals, strict=True), 1)
+    lines = [
+        f"{n},{step},{time},{codes[key]},{units},{at},{arrival}\n" for n, (step, time, key, units, at, arrival) in rows
+    ]
     # Far enough to close every window: Kafka's last difference window ends size + 1 after the last row.
-    ahead = max(0, *trace.times) + 2 * (rules.query.size + rules.query.slide + 1) + rules.delay + rules.lateness
-    return "".join([*lines, f"{trace.flush_step},{trace.flush_step},{ahead},tick,0\n"]).encode()
+    ahead = max(0, max(trace.times)) + 2 * (rules.query.size + rules.query.slide + 1) + rules.delay + rules.lateness
+    flush, last = trace.flush_step, trace.partition_count - 1
+    lines += (f"{flush * (at == last)},{flush},{ahead},tick,0,{at},{arrivals[-1]}\n" for at in range(last + 1))
+    return "".join(["number,step,time,key,value,partition,arrival\n", *lines]).encode()

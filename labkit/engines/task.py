@@ -20,6 +20,7 @@ class Aborted(Exception):
 class Task:
     phase: str = "waiting"
     step: int = 0
+    warning: str = ""  # that it will be slow
     aborted: threading.Event = field(default_factory=threading.Event)
 
     def check(self) -> None:

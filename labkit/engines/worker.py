@@ -48,7 +48,10 @@ class Worker:
 
     def wait_until_ready(self, task: Task) -> None:
         deque(self._receive(task, START_SECONDS), maxlen=0)
-        self._children = descendants(self._process)  # noted now: they cannot be found once their parent is killed
+        # Noted now, as a JVM cannot be found once its parent is killed. Other children come and go.
+        for child in descendants(self._process):
+            with suppress(psutil.NoSuchProcess):
+                self._children += [child] * child.name().startswith("java")
 
     def alive(self) -> bool:
         with suppress(psutil.NoSuchProcess):

@@ -13,7 +13,7 @@ from labkit.trace import Trace
 
 MOST_AXES = 3
 UNEXPLAINED = "unexplained"
-SETTINGS = ("delay", "lateness")  # an option can set these apart, and then they are causes like any axis
+SETTINGS = ("delay", "lateness", "idleness")  # an option can set these apart, and then they are causes like any axis
 
 Axes = tuple[str, ...]
 
@@ -44,7 +44,7 @@ class Pair:
 
     def __init__(self, a: Rules, b: Rules, forecasts: Forecasts) -> None:
         self.a, self.b, self._forecasts = a, b, forecasts
-        idle = _idle_axes(a, b, forecasts.trace)
+        idle = idle_axes(a, b, forecasts.trace)
         self.axes = [axis for axis in (*SETTINGS, *AXES) if value(a, axis) != value(b, axis) and axis not in idle]
         self._hybrids: dict[tuple[Axes, bool], Forecast] = {}
         self._own = forecasts[a], forecasts[b]
@@ -77,7 +77,7 @@ class Pair:
         return self._hybrids[axes, move_a].holding(group) == self._own[move_a].holding(group)
 
 
-def _idle_axes(a: Rules, b: Rules, trace: Trace) -> set[str]:
+def idle_axes(a: Rules, b: Rules, trace: Trace) -> set[str]:
     """Those that cannot change which rows are held here. Leaving them out only saves time."""
     query, earliest = a.query, min(trace.times)
     fixed, session = bool(query.slide), query.kind == "session"
@@ -92,7 +92,9 @@ def _idle_axes(a: Rules, b: Rules, trace: Trace) -> set[str]:
         "closed_sessions": not fixed,
         "lateness_effect": a.lateness or b.lateness,
         "clock_begins": earliest <= 0,
-        "clock_moves": len(trace.step_numbers) < len(trace) or query.kind == "difference",
+        "clock_moves": trace.has_batches or query.kind == "difference",
+        "partitions": trace.partition_count > 1,
+        "idleness": trace.partition_count > 1,
         "buffer": fixed,
         "updates": query.transient,
         "updates_each": "discarding" in (a.profile.panes, b.profile.panes),

@@ -23,22 +23,23 @@ def flags(results: Sequence[Result], rules: Rules, trace: Trace, engine: str) ->
 
 def _split_ties(results: Sequence[Result], rules: Rules, trace: Trace, engine: str) -> dict[Result, Flag]:
     """A window holds a row, fires, and so lacks a second row with the same time, though that row was not late."""
-    seen: set[tuple[str, int]] = set()
-    twins: dict[tuple[str, int], list[int]] = {}
-    for row, (at, top) in enumerate(
-        zip(zip(trace.keys, trace.times, strict=True), accumulate(trace.times, max), strict=True), 1
-    ):
-        if at in seen and at[1] >= top - rules.delay:
-            twins.setdefault(at, []).append(row)
-        seen.add(at)
+    apart = trace.inputs if rules.profile.partitions == "separate" else bytes(len(trace))
+    places = list(zip(trace.keys, trace.times, apart, strict=True))
+    seen: set[tuple[str, int, int]] = set()
+    twins: dict[tuple[str, int, int], list[int]] = {}
+    for row, (place, top) in enumerate(zip(places, accumulate(trace.times, max), strict=True), 1):
+        if place in seen and place[1] >= top - rules.delay:
+            twins.setdefault(place, []).append(row)
+        seen.add(place)
     found = {}
     for result in results if twins else ():
         for row in result.rows if rules.query.kind != "session" else ():
-            same = twins.get((result.key, trace.times[row - 1]), [])
+            same = twins.get(places[row - 1], [])
             for twin in same[bisect_right(same, result.step) :][:1]:
+                label, time = rules.label(*trace.when.ends(result.start, result.end)), trace.when(trace.times[row - 1])
                 sentence = (
-                    f"No reading of {rules.label(result.start, result.end)} gives {engine}'s count: it holds row {row} "
-                    f"but not row {twin}, both at time {trace.times[row - 1]}, because it fired between them."
+                    f"No reading of {label} gives {engine}'s count: it holds row {row} but not row {twin}, both at "
+                    f"time {time}, because it fired between them."
                 )
                 found[result] = Flag("split tie", sentence)
     return found

@@ -36,11 +36,11 @@ class Forecast:
     def clock_words(self, row: int) -> str:
         """`watermark, 30`: what the row met, in the engine's own terms."""
         if self.rules.profile.clock_shows == "stream_time":
-            return f"stream time{' less grace' * bool(self.rules.trail)}, {self.watermark(row)}"
-        return f"watermark, {self.watermark(row) + self.rules.clock_lead}"
+            return f"stream time{' less grace' * bool(self.rules.trail)}, {self.trace.when(self.watermark(row))}"
+        return f"watermark, {self.trace.when(self.watermark(row) + self.rules.clock_lead)}"
 
     def label(self, refusal: Refusal) -> str:
-        return self.rules.label(refusal.start, refusal.end - self.rules.unlabelled)
+        return self.rules.label(*self.trace.when.ends(refusal.start, refusal.end - self.rules.unlabelled))
 
     @cached_property
     def _index(self) -> dict[object, list[Result]]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from labkit.explain.forecast import Forecast
+from labkit.explain.wording import held_back
 from labkit.words import plural
 
 
@@ -10,10 +11,13 @@ def reasons(forecast: Forecast, verdicts: Mapping[int, str]) -> dict[int, str]:
     ends: dict[int, int] = {}  # by row: the true end of the first window that reported it
     for emission in reversed(forecast.log.emissions):
         ends.update(dict.fromkeys(emission.rows, emission.end + forecast.rules.unlabelled))
+    why = held_back(forecast.rules, forecast.trace)
 
     def reason(row: int, verdict: str) -> str:
         if verdict == "pending":
-            return f"the trace ended before the watermark reached its window's end, {ends[row]}"
+            return (
+                f"the trace ended before the watermark reached its window's end, {forecast.trace.when(ends[row])}{why}"
+            )
         return _taken(forecast, row, ends[row]) if verdict == "counted" else refused(forecast, row)
 
     return {row: reason(row, verdict) for row, verdict in verdicts.items()}

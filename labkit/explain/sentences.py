@@ -60,7 +60,7 @@ def _fact(group: Group, rows: Sequence[int], has: Side, lacks: Side) -> str:
     if rules.query.kind == "session":
         verb = "drops" if all(map(lacks.forecast.refusals, rows)) else "does not report"
         return f"{has.name} counts {rows_at(rows, trace)} and {lacks.name} {verb} {them}"
-    where = rules.label(group.start, group.end)
+    where = rules.label(*trace.when.ends(group.start, group.end))
     return f"{has.name} counts {rows_at(rows, trace)} in {where} and {lacks.name} does not"
 
 
@@ -85,6 +85,9 @@ def _because(axes: Sequence[str], first: Side, second: Side, rows: Sequence[int]
 def _clause(axis: str, side: Side, lacking: Sequence[int] | None, group: Group) -> str:
     """With figures, if the engine refused one of these rows."""
     forecast, setting = side.forecast, value(side.forecast.rules, axis)
+    if axis == "idleness":
+        wait = f"stops waiting for a partition after {spell(int(str(setting)), ' ')} of silence"
+        return wait if setting else "waits for a silent partition for ever"
     if axis in SETTINGS:
         return (
             "holds its clock until the flush"
@@ -96,7 +99,7 @@ def _clause(axis: str, side: Side, lacking: Sequence[int] | None, group: Group) 
         setting = "window"
     if (axis, setting) == ("complete_mode", "transient_sessions") and not forecast.rules.complete:
         setting = "never"
-    figures = {"window": "", "clock": "watermark"}
+    figures = {"window": "", "clock": "clock" if axis == "partitions" else "watermark"}
     for row in (lacking or ())[:1]:
         for refusal in forecast.refusals(row):
             if session or refusal.start == group.start:

@@ -8,7 +8,8 @@ from labkit.errors import BadInput
 from labkit.explain.explainer import Explainer
 from labkit.explain.forecast import Forecast
 from labkit.explain.reasons import refused
-from labkit.explain.wording import CLAUSES, rows_at
+from labkit.explain.wording import CLAUSES, held_back, rows_at
+from labkit.model import clock
 from labkit.model.rules import Rules
 from labkit.query import spell
 from labkit.steplog import Emission, Outcome
@@ -37,8 +38,8 @@ def story(explainer: Explainer, key: str, start: int) -> Story:
     given = {o.engine: [row for row in own if _is_given(o.rules, trace.times[row - 1], start)] for o in outcomes}
     if not rows and not any(given.values()):
         starts = sorted({e.start for emissions in emitted.values() for e in emissions}, key=lambda s: abs(s - start))
-        nearest = f" The nearest start at {listing(sorted(starts[:8]))}." * bool(starts)
-        raise BadInput(f"No window of key {key!r} starts at {start}.{nearest}")
+        nearest = f" The nearest start at {listing(map(trace.when, sorted(starts[:8])))}." * bool(starts)
+        raise BadInput(f"No window of key {key!r} starts at {trace.when(start)}.{nearest}")
 
     tellers: dict[str, list[str]] = {}
     for engine, outcome in explainer.outcomes.items():
@@ -51,7 +52,14 @@ def story(explainer: Explainer, key: str, start: int) -> Story:
         lines += [f"  {flag.sentence}" for r, flag in explainer.flags[engine].items() if r[:2] == (key, start)]
         tellers.setdefault("\n".join(lines), []).append(explainer.names[engine])
     parts = [f"{listing(names)}\n{_wrapped(text)}" for text, names in tellers.items()]
-    return Story("\n\n".join([f"Key {printable(key)}, the window that starts at {start}", *parts]))
+    return Story(
+        "\n\n".join(
+            [
+                f"Key {printable(key)}, the window that starts at {trace.when(start)}. {trace.when.note}".strip(". "),
+                *parts,
+            ]
+        )
+    )
 
 
 def _wrapped(text: str) -> str:
@@ -88,7 +96,7 @@ def _window(
 ) -> Iterator[str]:
     rules, last = outcome.rules, emissions[-1]
     took = sorted({row for emission in emissions for row in emission.rows})
-    yield f"{rules.label(last.start, last.end)} took {rows_at(took, trace)}."
+    yield f"{rules.label(*trace.when.ends(last.start, last.end))} took {rows_at(took, trace)}."
     if not model:
         steps = listing(dict.fromkeys(emission.step for emission in emissions))
         yield f"  It was emitted at step {steps}. No model matches this engine here, so no reasons are given."
@@ -99,7 +107,7 @@ def _window(
         near = range(last.start - reach, last.end + rules.unlabelled + 1)
         given = [row for row in own if trace.times[row - 1] in near and model.refusals(row)]
     yield from _refusals(model, sorted(set(given) - set(took)), last.start if rules.query.slide else None)
-    yield from (f"  {sentence}" for sentence in _firing(emissions, rules, trace))
+    yield from (f"  {sentence}" for sentence in _firing(emissions, outcome, trace))
 
 
 def _refusals(model: Forecast, rows: Sequence[int], start: int | None) -> Iterator[str]:
@@ -126,10 +134,18 @@ def _bounds(window: Emission, took: Sequence[int], rules: Rules, trace: Trace) -
     return f"It starts at {first} and ends {'at' if rules.unlabelled else f'a gap of {size} after'} {last}."
 
 
-def _firing(emissions: Sequence[Emission], rules: Rules, trace: Trace) -> Iterator[str]:
+def _firing(emissions: Sequence[Emission], outcome: Outcome, trace: Trace) -> Iterator[str]:
+    rules = outcome.rules
     end = emissions[0].end + rules.unlabelled
     needed = end + rules.trail
-    closer = next((row for row, time in enumerate(trace.times, 1) if time >= needed), None)
+    tasks = list(clock.tasks(trace, rules))
+    task = tasks[trace.inputs[emissions[0].rows[0] - 1] if tasks[1:] and emissions[0].rows else 0]
+    closer = next((row for row, *_, top in task if top >= needed), None)
+    whose_time = ""
+    if trace.partition_count > 1:
+        whose_time = {"slowest": " in the slowest partition", "separate": " in its partition"}.get(
+            rules.profile.partitions, ""
+        )
     due = trace.steps[closer - 1] if closer else trace.flush_step
     steps = list(dict.fromkeys(e.step for e in emissions if not e.retracts))
     if early := [step for step in steps if step < due]:
@@ -142,12 +158,17 @@ def _firing(emissions: Sequence[Emission], rules: Rules, trace: Trace) -> Iterat
         key = trace.keys[closer - 1]
         whose = ", a tick," if not key else f", of key {printable(key, 40)}," if key != emissions[0].key else ""
         fired = "" if not rest else " and fired it" if rest[0] == due else f", and it fired at step {rest[0]}"
-        yield f"R{rows_at([closer], trace)[1:]}{whose} was the first to reach {needed}, which made it due{fired}."
+        did = f"was the first{' tick' * (rules.query.clock == 'ticks')} to reach {trace.when(needed)}{whose_time}"
+        if trace.times[closer - 1] < needed or (rules.idleness and whose_time):
+            did = f"came when every partition had reached {trace.when(needed)} or was idle"
+        yield f"R{rows_at([closer], trace)[1:]}{whose} {did}, which made it due{fired}."
         if rest[1:]:
             yield f"Late rows fired it again, at step{'s' * (len(rest) > 2)} {listing(rest[1:])}."
     else:
         never = "it never came due" if not (rest and rules.query.flush) else "only the flush fired it"
-        waited = "The clock was held" if rules.held else f"No row reached {needed}"
+        waited = "The clock was held" if rules.held else f"No row reached {trace.when(needed)}"
+        if not rules.held and (why := held_back(rules, trace)):
+            waited = f"The watermark did not reach {trace.when(end)}{why}"
         yield f"{waited}, so {never}."
 
 
@@ -161,7 +182,7 @@ def _no_window(rules: Rules, model: Forecast | None, trace: Trace, start: int, r
     elif query.slide and (start + query.size * (profile.grid == "end") - query.phase) % query.slide:
         yield f"  This engine {CLAUSES['grid', profile.grid]}."
     elif query.slide and not (rows := [row for row in rows if start in rules.starts(trace.times[row - 1])]):
-        yield f"  No row falls in {rules.label(start, start + query.size)}."
+        yield f"  No row falls in {rules.label(*trace.when.ends(start, start + query.size))}."
     else:
         yield from _refusals(
             model, [row for row in rows if query.slide or model.refusals(row)], start if query.slide else None

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from labkit.model.rules import Rules
 from labkit.trace import Trace
-from labkit.words import listing
+from labkit.words import listing, printable
 
 TITLES = {
     "delay": "the delay",
     "lateness": "the lateness",
+    "idleness": "idle partitions",
     "closed_end": "which end is closed",
     "grid": "which edge is on the grid",
     "negative_starts": "starts below 0",
@@ -19,6 +21,7 @@ TITLES = {
     "lateness_effect": "what lateness does",
     "clock_begins": "where the clock begins",
     "clock_moves": "clock moves within a batch",
+    "partitions": "which partition sets the clock",
     "buffer": "one shared buffer",
     "fires_at": "fires 1 ms early",
     "fires_in": "fires a step later",
@@ -53,6 +56,9 @@ CLAUSES = {
     ("clock_begins", "zero"): "starts its watermark at 0",
     ("clock_moves", "each_step"): "moves its clock only after a whole batch",
     ("clock_moves", "each_row"): "moves its clock at every row, even within a batch",
+    ("partitions", "slowest"): "lets the slowest partition hold back its {clock}",
+    ("partitions", "fastest"): "lets the fastest partition set its {clock}",
+    ("partitions", "separate"): "runs each partition apart, with its own windows and its own {clock}",
     ("buffer", "per_window"): "keeps a buffer for each window",
     ("buffer", "shared"): "computes each window once, by a scan of one shared queue that stops at a row far ahead",
     ("fires_at", "end"): "fires when the largest time less the delay reaches a window's end",
@@ -80,8 +86,23 @@ def title(cause: str) -> str:
     return " + ".join(TITLES[axis] for axis in cause.split(" + "))
 
 
+def held_back(rules: Rules, trace: Trace) -> str:
+    """A clause on what kept the clock from the largest time, if that is not the delay alone."""
+    if rules.query.clock == "ticks":
+        return ", since only ticks set it"
+    if trace.partition_count == 1 or rules.profile.partitions == "fastest" or rules.idleness:
+        return ""
+    if rules.profile.partitions == "separate":
+        return ", since each partition has its own"
+    if trace.empty_partitions:
+        return ", since a partition is empty"
+    tops = [max(trace.times[row - 1] for row in rows) for rows in trace.partition_rows]
+    slowest = printable(trace.partition_names[tops.index(min(tops))], 40)
+    return f", since partition {slowest} got no further than {trace.when(min(tops))}"
+
+
 def rows_at(rows: Sequence[int], trace: Trace) -> str:
     """`row 12 (time 14)`, or `rows 3 and 5 (times 26 and 23)`."""
     s = "s" * (len(rows) > 1)
-    times = f" (time{s} {listing(trace.times[row - 1] for row in rows)})" if len(rows) <= 5 else ""
+    times = f" (time{s} {listing(trace.when(trace.times[row - 1]) for row in rows)})" if len(rows) <= 5 else ""
     return f"row{s} {listing(rows, most=10)}{times}"

@@ -1,18 +1,23 @@
 """What is in the editor, as text: it may be wrong, and nothing in it is lost for that."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from labkit.errors import BadInput
 from labkit.query import Query, milliseconds, spell
 from labkit.scenario import Scenario
 from labkit.trace import Trace
+from labkit.trace.build import fields_of
+from labkit.trace.options import Options
 from labkit.trace.table import Table
+from labkit.trace.times import times
 
 MAX_ROWS = 500
-COLUMNS = ["time", "key", "value", "batch"]
+COLUMNS = ["time", "key", "value", "batch", "partition", "arrival"]
+OF_THE_TRACE = ("rows", "zone", "empty")
 
-Draft = dict[str, Any]  # rows, kind, size, slide, delay, lateness, offset, report, flush, engines
+Draft = dict[str, Any]  # those, and kind, size, slide, delay, lateness, offset, report, flush, clock, engines
 
 
 class Problem(NamedTuple):
@@ -24,11 +29,10 @@ def draft_of(scenario: Scenario) -> Draft:
     trace, query, engines = scenario
     if len(trace) > MAX_ROWS:
         raise BadInput(f"The lab edits up to {MAX_ROWS} rows, and this trace has {len(trace):,}. Shrink it first.")
-    batched = len(trace.step_numbers) < len(trace)
-    rows = [
-        [str(time), key, str(trace.amount(units)) if key else "", str(step) if batched else ""]
-        for time, key, units, step in zip(trace.times, trace.keys, trace.units, trace.steps, strict=True)
-    ]
+    blank = [""] * len(trace)
+    values = [trace.amount(units) if key else "" for key, units in zip(trace.keys, trace.units, strict=True)]
+    columns = (trace.times, trace.keys, values, trace.steps * trace.has_batches, trace.partitions, trace.arrivals)
+    rows = [list(map(str, row)) for row in zip(*(column or blank for column in columns), strict=True)]
     slide = query.slide if query.kind == "hopping" else max(query.size // 5, 1)
     lengths = {
         "size": query.size,
@@ -37,8 +41,15 @@ def draft_of(scenario: Scenario) -> Draft:
         "lateness": query.lateness,
         "offset": query.offset,
     }
-    switches = {"kind": query.kind, "report": query.report, "flush": query.flush, "engines": list(engines)}
-    return {"rows": rows, **{name: spell(ms) for name, ms in lengths.items()}, **switches}
+    switches = {
+        "kind": query.kind,
+        "report": query.report,
+        "flush": query.flush,
+        "clock": query.clock,
+        "engines": list(engines),
+    }
+    own = {"rows": rows, "zone": trace.zone, "empty": trace.empty_partitions}
+    return {**own, **{name: spell(ms) for name, ms in lengths.items()}, **switches}
 
 
 def read(draft: Draft) -> Scenario | list[Problem]:
@@ -48,20 +59,28 @@ def read(draft: Draft) -> Scenario | list[Problem]:
             raise BadInput("Turn on at least one engine.")
         if len(draft["rows"]) > MAX_ROWS:
             raise BadInput(f"The lab edits up to {MAX_ROWS} rows.")
-        return Scenario(_trace(draft["rows"]), _query(draft), tuple(draft["engines"]))
+        trace = _trace(draft["rows"], zone=draft["zone"])
+        trace = replace(trace, empty_partitions=draft["empty"] * bool(trace.partitions))
+        return Scenario(trace, _query(draft), tuple(draft["engines"]))
     except BadInput as error:
         return list(_problems(draft)) or [Problem("", str(error))]
 
 
-def _trace(rows: Sequence[Sequence[str]], first: int = 1) -> Trace:
-    table = Table("The trace", COLUMNS, list(zip(*rows, strict=True)), range(first, first + len(rows)), "row")
-    return Trace._build(table, None, None, None, None)
+def _trace(rows: Sequence[Sequence[str]], first: int = 1, zone: str = "") -> Trace:
+    """The grid's order is the order of arrival. So when a row moves, the arrival times keep their places."""
+    table = Table.of_rows("The trace", COLUMNS[:5], rows, range(first, first + len(rows)))
+    table.place_word = "row"
+    options = Options(zone=zone or None)
+    trace = Trace(**fields_of(table, options))
+    if not any(row[5] for row in rows):
+        return trace
+    return replace(trace, arrivals=tuple(sorted(times(table, "arrival", table.fetch(5), options).ms.tolist())))
 
 
 def _query(draft: Draft) -> Query:
     durations = {name: milliseconds(draft[name].strip() or 0, name, signed=name == "offset") for name in _used(draft)}
     window = f"{draft['kind']}:{durations.pop('size')}" + (f"/{durations.pop('slide')}" if "slide" in durations else "")
-    return Query(window, report=draft["report"], flush=draft["flush"], **durations)
+    return Query(window, report=draft["report"], flush=draft["flush"], clock=draft["clock"], **durations)
 
 
 def _used(draft: Draft) -> list[str]:
@@ -82,6 +101,10 @@ def _problems(draft: Draft) -> Iterator[Problem]:
     good = draft | {"size": "1", "slide": "1d", "delay": "0", "lateness": "0", "offset": "0"}
     for name in _used(draft):
         yield from attempt(name, _query, good | {name: draft[name]})
-    for at, (time, key, value, _) in enumerate(draft["rows"][:MAX_ROWS]):
-        yield from attempt(f"{at}:0", _trace, [[time, "", "", ""]], at + 1)
-        yield from attempt(f"{at}:2", _trace, [["0", key, value, ""]], at + 1)
+    for at, (time, key, value, _, _, arrival) in enumerate(draft["rows"][:MAX_ROWS]):
+        if not time.isdecimal() or len(time) > 13:
+            yield from attempt(f"{at}:0", _trace, [[time, "", "", "", "", ""]], at + 1)
+        if not value.isdecimal() or len(value) > 13:
+            yield from attempt(f"{at}:2", _trace, [["0", key, value, "", "", ""]], at + 1)
+        if arrival and not arrival.isdecimal():
+            yield from attempt(f"{at}:5", _trace, [["0", "", "", "", "", arrival]], at + 1)

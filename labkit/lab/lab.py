@@ -16,15 +16,16 @@ from labkit.engines.catalog import MAIN
 from labkit.engines.choice import choose
 from labkit.errors import BadInput
 from labkit.lab import draft, picture
-from labkit.lab.session import Session
+from labkit.lab.session import PAUSE, Session
 from labkit.lab.widget import Widget, page
 from labkit.query import Query
 from labkit.runner import checked
 from labkit.scenario import Scenario
 from labkit.settings import SETTINGS
 from labkit.survey.behaviours import BEHAVIOURS
-from labkit.trace import Trace, table
+from labkit.trace import Trace, sources
 from labkit.trace.examples import example, example_files
+from labkit.trace.options import Options
 from labkit.words import listing
 
 _EXPORTS = ("svg", "pdf", "png", "html")
@@ -133,14 +134,13 @@ class Lab:
                     self._session.discard()
                 found = draft.read(state["draft"])
                 self._session, self._problems = (Session(found), []) if isinstance(found, Scenario) else (None, found)
+                if self._automatic:
+                    self._confirm(PAUSE)
             self._draw()
-            if changed and self._automatic:
-                self._confirm()
 
-    def _confirm(self) -> None:
+    def _confirm(self, after: float = 0) -> None:
         if session := self._session:
-            session.confirm(lambda: self._draw() if session is self._session else None)
-            self._draw()
+            session.confirm(lambda: self._draw() if session is self._session else None, after)
 
     def _draw(self) -> None:
         with self._lock:
@@ -167,6 +167,7 @@ class Lab:
             match message:
                 case {"do": "confirm"}:
                     self._confirm()
+                    self._draw()
                 case {"do": "download", "kind": kind}:
                     self._widget.send({"file": f"scenario.{kind}"}, [self._file(kind)])
                 case {"do": "example", "name": name}:
@@ -174,7 +175,7 @@ class Lab:
                 case {"do": "load", "name": name, "text": text} if name.lower().endswith(".toml"):
                     self._load(*Scenario.parse(text, name))
                 case {"do": "load", "name": name, "text": text}:
-                    self._load(Trace._build(table.from_text(text, name, None), None, None, None, None))
+                    self._load(Trace._build(sources.from_text(text, name, Options()), Options()))
         except BadInput as error:
             self._widget.send({"notice": str(error)})
 
@@ -182,7 +183,11 @@ class Lab:
         """The page makes the edit, so that it can be undone."""
         loaded = draft.draft_of(Scenario(trace, query or Query("session"), tuple(engines)))
         self._offer(engines)
-        changes = {name: loaded[name] for name in loaded if name == "rows" or (engines if name == "engines" else query)}
+        changes = {
+            name: loaded[name]
+            for name in loaded
+            if name in draft.OF_THE_TRACE or (engines if name == "engines" else query)
+        }
         self._widget.send({"edit": changes, "notice": " ".join(trace.notes)})
 
     def _file(self, kind: str) -> bytes:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from labkit.compare.comparison import Comparison
 from labkit.compare.results import visible
 from labkit.steplog import Emission, Outcome
+from labkit.trace import Trace
 from labkit.words import listing, printable
 
 
@@ -18,7 +19,9 @@ def narration(run: Comparison, outcome: Outcome) -> dict[int, str]:
     for emission in visible(outcome.log, run.query, trace):
         emissions[emission.step].append(emission)
 
-    sentences, clock, previous = {}, None, 0
+    apart = outcome.rules.profile.partitions == "separate" and trace.partition_count > 1
+    clocks: dict[str, int] = {}
+    sentences, previous = {}, 0
     for step in (*trace.step_numbers, *[trace.flush_step] * run.query.flush):
         rows = [row for row in range(previous + 1, step + 1) if row in verdicts]
         notable = rows if len(rows) == 1 else [row for row in rows if verdicts[row] != "counted"]
@@ -27,17 +30,20 @@ def narration(run: Comparison, outcome: Outcome) -> dict[int, str]:
             parts.insert(0, f"{len(rows) - len(notable)} of the batch's {len(rows)} rows are counted.")
         if step == trace.flush_step:
             parts.append("The flush closes every window.")
-        elif outcome.log.clocks.get(step, clock) != clock:
-            clock = outcome.log.clocks[step]
-            parts.append(f"The clock moves to {clock}.")
-        parts += _outputs(emissions[step], outcome, len(trace.key_names) > 1)
+        elif step in outcome.log.clocks:
+            whose = f" of partition {printable(trace.partitions[step - 1], 20)}" if apart else ""
+            if clocks.get(whose) != (clock := outcome.log.clocks[step]):
+                clocks[whose] = clock
+                parts.append(f"The clock{whose} moves to {trace.when(clock)}.")
+        parts += _outputs(emissions[step], outcome, trace)
         sentences[step], previous = " ".join(parts) or "Nothing changes.", step
     return sentences
 
 
-def _outputs(emissions: Sequence[Emission], outcome: Outcome, name_keys: bool) -> list[str]:
+def _outputs(emissions: Sequence[Emission], outcome: Outcome, trace: Trace) -> list[str]:
     def name(emission: Emission) -> str:
-        label = f"{printable(emission.key, 20)} " * name_keys + outcome.rules.label(emission.start, emission.end)
+        label = f"{printable(emission.key, 20)} " * (len(trace.key_names) > 1)
+        label += outcome.rules.label(*trace.when.ends(emission.start, emission.end))
         return label if emission.retracts else f"{label} = {len(emission.rows)}"
 
     return [

@@ -1,11 +1,11 @@
 """A comparison as what the page draws. The marks are those of the charts."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from math import ceil, floor, log10
 from typing import Any
 
 from labkit.charts import divergence, lifecycle, theme
-from labkit.charts.figure import Mark, TimeAxis
+from labkit.charts.axis import TimeAxis
+from labkit.charts.figure import Mark
 from labkit.compare import table
 from labkit.compare.comparison import Comparison
 from labkit.engines.choice import Choice
@@ -13,13 +13,12 @@ from labkit.errors import BadInput
 from labkit.lab.narration import narration
 
 VIEWS = ("lifecycles", "divergences", "results", "code")
-EDITOR_WIDTH = 175  # pixels
 
 
 def picture(run: Comparison, views: Sequence[str], keys: Iterable[str], width: int) -> dict[str, Any]:
     """Only these views and keys are worked out, so that an edit pays for nothing that is out of sight."""
     drawn: dict[str, Any] = {
-        "title": f"{run.query}: {table.summary(run)}",
+        "title": f"{run._title}: {table.summary(run)}",
         "rows": len(run.trace),
         "keys": run.trace.key_names[:50],
         "steps": [*run.trace.step_numbers, *[run.trace.flush_step] * run.query.flush],
@@ -59,9 +58,15 @@ def code(choices: Iterable[Choice]) -> dict[str, str]:
     }
 
 
+def _editor_width(run: Comparison) -> int:
+    """In pixels, as lab.css lays it out."""
+    time = 14 + 7 * min(max(3, len(str(max(run.trace.times)))), 15)
+    return 140 + time + 54 * bool(run.trace.partitions) + max(time, 42) * bool(run.trace.arrivals)
+
+
 def _lifecycles(run: Comparison, key: str, width: int, row_height: int) -> dict[str, Any]:
-    panel_width = min(max((width - EDITOR_WIDTH - 20) // len(run._drawn()) - 8, 120), 420)
-    panels = lifecycle.panels_of(run, [key], 1, len(run.trace) + run.query.flush, panel_width, row_height)
+    panel_width = min(max((width - _editor_width(run) - 20) // len(run._drawn()) - 8, 120), 420)
+    panels = lifecycle.panels_of(run, [key], range(1, run.trace.flush_step + run.query.flush), panel_width, row_height)
     frame = panels[0].frame
     drawn = [{"engine": p.outcome.engine, "losses": lifecycle.losses(p), "marks": p.marks()} for p in panels]
     used = [mark for panel in drawn for mark in panel["marks"]]
@@ -93,14 +98,11 @@ def _legend(entries: Mapping[str, str], marks: Iterable[Mark]) -> list[tuple[str
 
 def _axis(time: TimeAxis) -> dict[str, Any]:
     low, high = time.x(time.low), time.x(time.high)
-    least = max((high - low) * 34 / time.width, 1)
-    step = next(size for unit in (1, 2, 5, 10) if (size := unit * 10 ** floor(log10(least))) >= least)
-    ticks = [tick * step for tick in range(ceil(low / step), floor(high / step) + 1)]
     return {
         "low": low,
         "high": high,
         "width": time.width,
-        "ticks": ticks,
+        "ticks": time.ticks(),
         "title": time.title,
         "ms": [time.low, time.high],
     }

@@ -69,19 +69,23 @@ class FixedWindows(Maintenance):
     def __init__(self, rules: Rules, reporting: Reporting) -> None:
         super().__init__(rules, reporting)
         self.windows: dict[tuple[str, int], Window] = {}
+        self.starts, self.same_starts = range(0), range(0)  # the last row's, and the times that share them
 
     def take(self, row: int, time: int, key: str) -> None:
-        late_row = self.row_is_late(time)
-        for start in self.rules.starts(time) if key else ():
-            end = start + self.size
-            if (late_row or end + self.rules.linger <= self.watermark) and not self.rules.complete:
-                self.refusals.append(Refusal(row, start, end, "row" if late_row else "window"))
+        if time not in self.same_starts:
+            self.starts, self.same_starts = self.rules.starts(time), self.rules.same_starts(time)
+        late_row = time < self.watermark and self.row_is_late(time)
+        closed = self.watermark - self.rules.linger - self.size  # a window that starts here or before takes no row
+        for start in self.starts if key else ():
+            if (late_row or start <= closed) and not self.rules.complete:
+                self.refusals.append(Refusal(row, start, start + self.size, "row" if late_row else "window"))
                 continue
             window = self.windows.get((key, start))
             if window is None:
-                window = self.windows[key, start] = self.open(key, start, end, [])
+                window = self.windows[key, start] = self.open(key, start, start + self.size, [])
             window.rows.append(row)
-            self.reporting.on_row(window)
+            if window.due or self.rules.eager:
+                self.reporting.on_row(window)
 
     def evict(self, window: Window) -> None:
         del self.windows[window.key, window.start]

@@ -28,6 +28,7 @@ class Profile:
     lateness_effect: Literal["refire", "postpone"] = "refire"  # postpone: it is just more delay
     clock_begins: Literal["unset", "zero"] = "unset"
     clock_moves: Literal["each_step", "each_row"] = "each_step"
+    partitions: Literal["slowest", "fastest", "separate"] = "slowest"  # whose time the clock follows
     buffer: Literal["per_window", "shared"] = "per_window"
 
     # Reporting: when results come out, and how they are written.

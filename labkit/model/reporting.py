@@ -47,8 +47,6 @@ class Reporting:
             self.emit(window)
 
     def send_updates(self) -> None:
-        if not self.updated:
-            return
         current = [window for window in self.updated if not window.merged]
         overwritten = {(w.key, w.start, w.end) for w in current if self._overwrites(w)} if self.withdrawn else ()
         for old in self.withdrawn:
@@ -70,5 +68,5 @@ class Reporting:
 
     def _log(self, window: Window, rows: tuple[int, ...], retracts: bool = False) -> None:
         if window.key:
-            end, total = window.end - self.rules.unlabelled, sum(self.units[row - 1] for row in rows)
+            end, total = window.end - self.rules.unlabelled, sum([self.units[row - 1] for row in rows])
             self.log.emissions.append(Emission(self.step, window.start, end, window.key, rows, total, retracts))

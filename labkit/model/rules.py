@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import gcd
 
 from labkit.model.profile import Profile
 from labkit.query import Query
@@ -17,6 +18,7 @@ class Rules:
     query: Query
     delay: int
     lateness: int
+    idleness: int = 0  # how long a partition may be silent before the clock stops waiting for it; 0 for ever
 
     @property
     def held(self) -> bool:
@@ -47,14 +49,26 @@ class Rules:
 
     def starts(self, time: int) -> range:
         """Of the tumbling or hopping windows that a row with this time is given."""
-        query, profile = self.query, self.profile
-        instant = time - (profile.closed_end == "end")
-        phase = query.phase - (query.size if profile.grid == "end" else 0)
-        last = instant - (instant - phase) % query.slide
-        if profile.negative_times == "truncated" and instant - phase < -query.slide and last != instant:
-            last += query.slide  # Java's remainder rounds toward zero
-        after = last - 1 if query.kind == "tumbling" else instant - query.size
-        return range(last, max(after, -1) if profile.negative_starts == "skipped" else after, -query.slide)
+        size, slide, profile = self.query.size, self.query.slide, self.profile
+        instant, phase = time - (profile.closed_end == "end"), self._phase
+        last, after = instant - (instant - phase) % slide, instant - size
+        if instant < size + slide:
+            if profile.negative_times == "truncated" and instant - phase < -slide and last != instant:
+                last += slide  # Java's remainder rounds toward zero
+                after = last - 1 if self.query.kind == "tumbling" else after
+            if profile.negative_starts == "skipped":
+                after = max(after, -1)
+        return range(last, after, -slide)
+
+    def same_starts(self, time: int) -> range:
+        """Times around this one that are given the same windows."""
+        grain = gcd(self.query.size, self.query.slide)
+        first = time - (time - self._phase - (self.profile.closed_end == "end")) % grain
+        return range(first, first + grain) if first > 0 else range(0)
+
+    @cached_property
+    def _phase(self) -> int:
+        return self.query.phase - (self.query.size if self.profile.grid == "end" else 0)
 
     @cached_property
     def brackets(self) -> str:

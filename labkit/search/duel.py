@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from labkit.compare.comparison import Comparison
-from labkit.compare.groups import line_up
+from labkit.compare.groups import Group, line_up
 from labkit.engines.choice import choose_one
 from labkit.errors import BadInput, EngineWarning
 from labkit.explain.causes import SETTINGS, Axes, Pair
@@ -26,6 +26,7 @@ class Duel:
             raise BadInput(f"Name two different engines, not {self.names}.")
         self.rules = [choice.rules(query) for choice in self.choices]
         self.wanted = _axes(cause) if cause is not None else None
+        self.place: Callable[[Group], bool] = lambda _: True  # where a divergence must be
 
     def refusals(self, trace: Trace) -> list[str]:
         outcomes = (choice.outcome(trace, self.query) for choice in self.choices)
@@ -39,7 +40,7 @@ class Duel:
             return None
         pair = Pair(b, a, forecasts)
         for group in line_up({"a": forecasts[a].results, "b": forecasts[b].results}, self.query):
-            if group.holding("a") == group.holding("b"):
+            if not self.place(group) or group.holding("a") == group.holding("b"):
                 continue
             if wanted and not (pair.removes(wanted, group, True) or pair.removes(wanted, group, False)):
                 continue
@@ -63,6 +64,8 @@ class Duel:
         else:
             verb = "Predicted with" if any(o.source == "model" for o in run._outcomes.values()) else "Confirmed on"
             said = [f"{verb} {who}. Cause: {cause}.", *account.sentences]
+        if trace.empty_partitions:
+            said.append(f"With its empty partitions, it has {trace.partition_count}.")
         return replace(trace, notes=(*notes, *said))
 
 

@@ -110,7 +110,7 @@ def _orders(rows: int, limit: int, seed: int, query: Query) -> tuple[Sequence[Se
 
 
 def _shuffled(trace: Trace, order: Sequence[int]) -> Trace:
-    return replace(trace.take(order), steps=trace.steps)
+    return replace(trace.take(order), steps=trace.steps, arrivals=trace.arrivals)
 
 
 def _answer(outcome: Outcome, trace: Trace) -> Answer:

@@ -48,5 +48,8 @@ def shrink(
             unchecked = f" Past {MOST_ROWS_WITHOUT_MODELS} rows, the real engines are not searched." * (not short)
             raise BadInput(f"Nothing to shrink: the models of {duel.names} do not differ here{because}.{unchecked}")
         kept, cause = fewest(rows, lambda some: strays(trace.take(some))), UNEXPLAINED
-    note = f"Kept row{'s' * (len(kept) > 1)} {listing(kept, most=50)} of {len(trace):,}, numbered from 1 again."
-    return duel.confirmed(trace.take(kept), cause, [note], cache)
+    return duel.confirmed(trace.take(kept), cause, [kept_note(kept, trace)], cache)
+
+
+def kept_note(kept: list[int], trace: Trace) -> str:
+    return f"Kept row{'s' * (len(kept) > 1)} {listing(kept, most=50)} of {len(trace):,}, numbered from 1 again."

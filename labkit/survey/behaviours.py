@@ -67,6 +67,17 @@ BEHAVIOURS = {
         Behaviour("other-key", "One key's row closes another key's window", TUMBLING, lambda s: not s.together(1, 3)),
         Behaviour("one-batch", "Rows of one batch can make each other late", TUMBLING, lambda s: not s.together(1, 3)),
     ],
+    "Partitions": [
+        Behaviour(
+            "slow-partition", "A fast partition makes a slow one's rows late", TUMBLING, lambda s: not s.together(1, 3)
+        ),
+        Behaviour(
+            "idle-partition",
+            "A silent partition stops the others' windows from firing",
+            Query("tumbling:10", flush=False),
+            lambda s: s.verdicts[2] == "pending",
+        ),
+    ],
     "Sessions": [
         Behaviour(
             "one-gap-apart",

@@ -1,91 +1,98 @@
-"""Columns of text as times, keys, values and steps."""
+"""Columns as keys, values and partitions."""
 
-import re
 from collections.abc import Sequence
-from decimal import Decimal
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from labkit.errors import BadInput
-from labkit.trace.table import Table
-from labkit.words import plural, printable
+from labkit.trace.numbers import LARGEST, numbers
+from labkit.trace.options import MAX_PARTITIONS, Options, option
+from labkit.trace.table import Cells, Table
+from labkit.words import listing, plural, printable
 
-MAX_TIME = 10**14  # ms either side of 1970; with the flush added it still fits every engine's timestamps
 MAX_SCALE = 6
-MAX_TOTAL = 2**63 - 1
-
-_WHOLE = re.compile(r"[-+]?[0-9]{1,18}")
-_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
+BLANK_GROUP = "(blank)"
 
 
-def _number(cell: str) -> int | Decimal | None:
-    if _WHOLE.fullmatch(cell):
-        return int(cell)
-    return Decimal(cell) if _NUMBER.fullmatch(cell.strip()) else None
+def shared(cells: Cells) -> Any:
+    """As Python strings, with one object for all that are equal."""
+    coded = cells.dictionary_encode()
+    return np.array(coded.dictionary.to_pylist(), object)[np.asarray(coded.indices)]
 
 
-def _quoted(cell: str) -> str:
-    return f"'{printable(cell, 40)}'"
+def keys(table: Table, options: Options) -> Any:
+    """A tick's is blank. Rows that are skipped leave the table."""
+    cells = table.text("key", options.key)
+    cells = pa.repeat("all", len(table.places)) if cells is None else cells
+    found, blank = shared(cells), np.asarray(pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)))
+    found[blank] = BLANK_GROUP if options.blank_keys == "group" else ""
+    if options.tick_key is not None and (tick := str(options.tick_key)):
+        ticks = np.asarray(pc.equal(cells, tick))
+        found[ticks] = ""
+        table.notes += [f"No row has the tick key '{printable(tick, 40)}'."] * (not ticks.any())
+    rows = plural(int(blank.sum()), "row")
+    if options.blank_keys == "skip" and blank.any():
+        table.notes.append(f"Skipped {rows} with a blank key.")
+        table.keep(np.flatnonzero(~blank))
+        return found[~blank]
+    if options.blank_keys is None and blank.any() and (table.consumed or options.key or blank.all()):
+        table.doubts.append(f"Took {rows} with a blank key as ticks; {option('blank_keys')} can skip or group them.")
+    return found
 
 
-def times(table: Table, name: str | None) -> tuple[int, ...]:
-    result = []
-    for index, cell in enumerate(table.column("time", name) or ()):
-        time = _number(cell)
-        if not cell:
-            raise table.error(index, "the time is blank.")
-        if time is None or time != int(time):
-            raise table.error(index, f"the time {_quoted(cell)} is not a whole number of milliseconds.")
-        if not -MAX_TIME <= time <= MAX_TIME:
-            raise table.error(
-                index, f"the time {_quoted(cell)} is past the limit of ±{MAX_TIME:,} ms. Is it in µs or ns?"
-            )
-        result.append(int(time))
-    return tuple(result)
-
-
-def keys(table: Table, name: str | None, tick_key: str | None) -> tuple[str, ...]:
-    column = table.column("key", name) or ["all"] * len(table.places)
-    tick = "" if tick_key is None else str(tick_key)
-    if tick and tick not in column:
-        table.notes.append(f"No row has the tick key {_quoted(tick)}.")
-    return tuple("" if key == tick or key.isspace() else key for key in column)
-
-
-def values(table: Table, name: str | None, keys: Sequence[str]) -> tuple[tuple[int, ...], int]:
+def values(table: Table, cells: Cells | None, ticks: Any, decimal: str | None, role: str = "value") -> tuple[Any, int]:
     """(units, scale): each value is its units over 10 ** scale. A tick's is 0, whatever its cell holds."""
-    numbers: list[int | Decimal] = []
-    blanks = 0
-    for index, (cell, key) in enumerate(zip(table.column("value", name) or ["1"] * len(keys), keys, strict=True)):
-        blanks += bool(key and not cell)
-        number = _number(cell or "1") if key else 0
-        if number is None:
-            raise table.error(index, f"the value {_quoted(cell)} is not a number such as 12 or -0.5.")
-        if not -MAX_TOTAL <= number <= MAX_TOTAL:
-            raise table.error(index, f"the value {_quoted(cell)} is past the limit of {MAX_TOTAL:,}.")
-        numbers.append(number)
-    if blanks:
-        table.notes.append(f"Took {plural(blanks, 'blank value')} as 1.")
-
-    places = [-int(n.normalize().as_tuple().exponent) for n in numbers if isinstance(n, Decimal)]
-    if rounded := sum(p > MAX_SCALE for p in places):
-        table.notes.append(f"Rounded {plural(rounded, 'value')} to {MAX_SCALE} decimal places.")
-    scale = min(max([0, *places]), MAX_SCALE)
-    units = tuple(round(number * 10**scale) for number in numbers)
-    if sum(map(abs, units)) > MAX_TOTAL:
+    if cells is None:
+        return (~ticks).astype(np.int64), 0
+    blank = np.asarray(pc.equal(cells, "")) & ~ticks
+    if blank.any():
+        table.notes.append(f"Took {plural(int(blank.sum()), f'blank {role}')} as 1.")
+    if ticks.any() or blank.any():
+        cells = pc.if_else(ticks, "0", pc.if_else(blank, "1", cells))
+    found = numbers(table, role, cells, decimal)
+    scale = min(int(found.places.max()), MAX_SCALE)
+    while scale and not found.at(scale - 1)[1].any():
+        scale -= 1
+    units, rest = found.at(scale)
+    if np.abs(found.rough).sum() * 10**scale > LARGEST * (1 - 1e-12):
         raise BadInput(
-            f"{table.source} has values whose total could overflow: at {plural(scale, 'decimal place')} they may "
-            f"add up to {MAX_TOTAL // 10**scale:,} at most. Use a larger unit or fewer places."
+            f"{table.source} has {role}s whose total could overflow: at {plural(scale, 'decimal place')} they may "
+            f"add up to {LARGEST // 10**scale:,} at most. Use a larger unit or fewer places."
         )
+    if rounded := np.count_nonzero(rest):
+        table.notes.append(f"Rounded {plural(rounded, role)} to {MAX_SCALE} decimal places.")
+        units += (rest > 0.5) | ((rest == 0.5) & (units % 2 == 1))
     return units, scale
 
 
-def steps(table: Table) -> tuple[int, ...]:
-    return number_steps(table.column("batch") or [""] * len(table.places))
+def partitions(table: Table, options: Options) -> tuple[Any, int]:
+    """Each row's, or None if there is no such column; and the number that have no row."""
+    cells = table.text("partition", options.partition)
+    if cells is None or not pc.any(pc.not_equal(cells, "")).as_py():
+        if (options.partition_count or 1) > 1:
+            raise BadInput(f"partition_count needs a partition column. Name it with {option('partition')}.")
+        return None, 0
+    table.refuse(pc.equal(cells, ""), cells, "the partition is blank.")
+    names = cells.unique().to_pylist()
+    if len(names) > (most := options.partition_count or MAX_PARTITIONS):
+        limit = "partition_count" if options.partition_count else "the limit"
+        raise BadInput(f"{table.source} has {len(names):,} partitions, and {limit} is {most:,}.")
+    if not options.partition_count and all(name.isdecimal() and len(name) < 4 for name in names):
+        present = set(map(int, names))
+        if absent := sorted(set(range(min(present), max(present))) - present):
+            table.doubts.append(
+                f"No row is in partition {listing(absent, 'or')}. An empty partition stops time in some engines; "
+                f"to include those, say {option('partition_count')}."
+            )
+    return shared(cells), (options.partition_count or len(names)) - len(names)
 
 
-def number_steps(batches: Sequence[object]) -> tuple[int, ...]:
-    """Give each row the number of its step's last row. A row with a blank batch is a step of its own."""
-    numbers = list(range(1, len(batches) + 1))
-    for i in reversed(range(len(batches) - 1)):
-        if batches[i] != "" and batches[i] == batches[i + 1]:
-            numbers[i] = numbers[i + 1]
-    return tuple(numbers)
+def come_in_runs(names: Sequence[str], times: Any, consumed: bool) -> bool:
+    """Whether rows are listed partition by partition, going back in time at the seams."""
+    seams = [at for at, (a, b) in enumerate(pairwise(names), 1) if a != b]
+    long = len(names) > 20 * len(seams) or (len(seams) < len(set(names)) and len(names) > 5)
+    return bool(seams) and (consumed or (long and any(times[at] < times[at - 1] for at in seams)))

@@ -5,6 +5,7 @@ from pathlib import Path
 from labkit.errors import BadInput
 from labkit.paths import bundled
 from labkit.trace import Trace
+from labkit.trace.checkouts import checkouts
 from labkit.words import listing
 
 
@@ -15,6 +16,8 @@ def example_files() -> dict[str, Path]:
 def example(name: str) -> Trace:
     """A trace from the lab's `data` folder, such as the paper's `unordered`, `ordered` or `total`."""
     files = example_files()
+    if name == "checkouts":
+        return checkouts()
     if name not in files:
-        raise BadInput(f"There is no example {name!r}. Choose {listing(files, 'or', most=50)}.")
+        raise BadInput(f"There is no example {name!r}. Choose {listing([*files, 'checkouts'], 'or', most=50)}.")
     return Trace.read(files[name])

@@ -1,6 +1,6 @@
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import org.apache.beam.runners.direct.DirectOptions;
 import org.apache.beam.runners.direct.DirectRunner;
 import org.apache.beam.sdk.Pipeline;
@@ -15,15 +15,12 @@ import org.apache.beam.sdk.values.TimestampedValue;
 import org.joda.time.Instant;
 
 /** Steps Beam's direct runner with a TestStream, which lets the pipeline go quiet between its events. */
-public final class BeamDriver {
+public final class BeamDriver implements Driver {
   /** By step. In Beam the watermark is the source's to give, so the clock is what the feed handed over. */
   private static long[] watermarks;
 
-  public static void main(String[] args) {
-    Worker.serve(() -> Map.of("count", BeamDriver::run));
-  }
-
-  static void run(Query query, List<Row> rows) {
+  @Override
+  public void run(Query query, List<Row> rows) {
     DirectOptions options = PipelineOptionsFactory.as(DirectOptions.class);
     options.setRunner(DirectRunner.class);
     options.setTargetParallelism(1);
@@ -38,15 +35,19 @@ public final class BeamDriver {
     List<TestStream.Event<Row>> events = new ArrayList<>();
     List<TimestampedValue<Row>> step = new ArrayList<>();
     watermarks = new long[rows.size() + 1];
-    long top = Long.MIN_VALUE;
+    long[] tops = new long[query.partitions];
+    Arrays.fill(tops, Long.MIN_VALUE);
     long given = Long.MIN_VALUE;
     for (Row row : rows) {
       step.add(TimestampedValue.of(row, new Instant(row.time)));
-      top = Math.max(top, row.time);
+      if (row.tick() || !query.ticks) {
+        tops[row.partition] = Math.max(tops[row.partition], row.time);
+      }
       if (row.endsStep()) {
         events.add(TestStream.ElementEvent.add(step));
         step = new ArrayList<>();
-        if (top - query.delay > given) {
+        long top = Arrays.stream(tops).min().getAsLong(); // the slowest partition's, as KafkaIO has it
+        if (top != Long.MIN_VALUE && top - query.delay > given) {
           given = top - query.delay;
           events.add(TestStream.WatermarkEvent.advanceTo(new Instant(given)));
         }

@@ -8,7 +8,7 @@ from apache_beam.testing.test_stream import TestStream
 from apache_beam.transforms.window import IntervalWindow, TimestampedValue
 from apache_beam.utils.timestamp import Timestamp
 
-from ..common.serve import TICK, EngineFault, Request, Row, serve
+from ..common.request import TICK, EngineFault, Request, Row, Run
 from . import pipeline
 
 _STALL = "exceptions must derive from BaseException"  # the runner trips while it reports a stall
@@ -16,8 +16,8 @@ _request: Request  # global, because Beam copies the functions that use it
 _watermarks: dict[int, int] = {}  # by step. In Beam the watermark is the source's to give.
 
 
-def main() -> None:
-    serve(lambda: {"count": _run})
+def start(_classes: str, _jvm_flags: str) -> Run:
+    return _run
 
 
 def _run(request: Request) -> None:
@@ -41,20 +41,23 @@ def _run(request: Request) -> None:
 def _feed(request: Request) -> TestStream:
     feed = TestStream()
     _watermarks.clear()
-    given = None
+    query, given = request.query, None
+    tops: dict[int, int] = {}
     for rows in request.steps():
         feed.add_elements([TimestampedValue(row, Timestamp(micros=1000 * row.time)) for row in rows])
-        watermark = max(row.time for row in rows) - request.query.delay
-        if given is None or watermark > given:
-            given = watermark
-            feed.advance_watermark_to(Timestamp(micros=1000 * given))
-        _watermarks[rows[-1].step] = given
+        for row in rows:
+            if row.key == TICK or not query.ticks:
+                tops[row.partition] = max(row.time, tops.get(row.partition, row.time))
+        if len(tops) == query.partitions:  # the slowest partition's, as KafkaIO has it
+            if given != (given := min(tops.values()) - query.delay):
+                feed.advance_watermark_to(Timestamp(micros=1000 * given))
+            _watermarks[rows[-1].step] = given
     return feed.advance_watermark_to_infinity()
 
 
 def _tap(row: Row) -> Iterator[tuple[str, Row]]:
     _request.step = row.step
-    if row.number == row.step:
+    if row.number == row.step and row.step in _watermarks:
         _request.clock(_watermarks[row.step])
     if row.key != TICK:
         yield row.key, row

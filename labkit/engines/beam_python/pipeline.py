@@ -6,7 +6,7 @@ import apache_beam as beam
 from apache_beam.transforms import trigger, window
 from apache_beam.utils.timestamp import Duration, Timestamp
 
-from ..common.serve import Query, Row
+from ..common.request import Query, Row
 
 Tally = tuple[int, list[int]]  # the total, and the rows' numbers
 

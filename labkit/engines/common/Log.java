@@ -1,15 +1,16 @@
-import java.util.Arrays;
-import java.util.function.Consumer;
-
-/** The step log of the request in hand. Static, because engines copy the functions that write to it. */
+/** The step log of the run in hand. Static, because engines copy the functions that write to it. */
 public final class Log {
-  private static volatile Consumer<String> replies;
-  private static volatile int request;
+  public interface Listener {
+    void result(int step, Result result);
+
+    default void clock(int step, long time) {}
+  }
+
+  private static volatile Listener listener;
   private static volatile int step;
 
-  public static void open(int id, Consumer<String> lines) {
-    request = id;
-    replies = lines;
+  public static void open(Listener to) {
+    listener = to;
   }
 
   /** Whatever is logged from now on belongs to this step. */
@@ -17,25 +18,16 @@ public final class Log {
     step = number;
   }
 
+  /** The least long is a clock that has not started. */
   public static void clock(long time) {
-    send("clock", ",\"clock\":" + time);
+    if (time != Long.MIN_VALUE) {
+      listener.clock(step, time);
+    }
   }
 
   public static void result(Result result) {
-    if (result.key.equals(Row.TICK)) {
-      return;
+    if (!result.key.equals(Row.TICK)) {
+      listener.result(step, result);
     }
-    String window = ",\"start\":" + result.start + ",\"end\":" + result.end + ",\"key\":" + result.key;
-    Tally tally = result.tally;
-    if (tally == null) {
-      send("retract", window);
-    } else {
-      String rows = Arrays.toString(Arrays.copyOf(tally.rows, tally.count));
-      send("emit", window + ",\"total\":" + tally.total + ",\"rows\":" + rows);
-    }
-  }
-
-  private static void send(String kind, String fields) {
-    replies.accept("{\"id\":" + request + ",\"kind\":\"" + kind + "\",\"step\":" + step + fields + "}");
   }
 }

@@ -10,6 +10,11 @@ public class Query implements Serializable {
   public long delay;
   public long lateness;
   public boolean updates;
+  /** Whether only ticks set the watermark. */
+  public boolean ticks;
+  public int partitions;
+  /** How long a partition may be silent before it is left out of the watermark; 0 for ever. */
+  public long idleness;
   public Map<String, String> options;
 
   public boolean has(String option, String value) {

@@ -7,20 +7,13 @@ import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.Callable;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.Stream;
 
 /** The Java side of the protocol that protocol.py describes. */
 public final class Worker {
-  public interface Driver {
-    /** Deliver the rows step by step, and write to the Log. The last row is the flush, a tick far ahead. */
-    void run(Query query, List<Row> rows) throws Exception;
-  }
-
   private static final class Request {
     int id;
     String pipeline;
@@ -28,7 +21,8 @@ public final class Worker {
     String rows;
   }
 
-  public static void serve(Callable<Map<String, Driver>> start) {
+  /** A request's pipeline is the name of a Driver class. The argument names the one to start at once. */
+  public static void main(String[] args) {
     PrintStream replies = System.out;
     System.setOut(System.err);
     BlockingQueue<String> requests = new LinkedBlockingQueue<>();
@@ -36,16 +30,14 @@ public final class Worker {
     Gson gson = new Gson();
     int id = 0;
     try {
-      Map<String, Driver> pipelines = start.call();
+      driver(args[0]);
       while (true) {
         replies.println(gson.toJson(Map.of("id", id, "kind", "done")));
         System.gc(); // an idle worker hands its memory back
         Request request = gson.fromJson(requests.take(), Request.class);
         id = request.id;
-        Log.open(id, replies::println);
-        try (Stream<String> lines = Files.lines(Path.of(request.rows))) {
-          pipelines.get(request.pipeline).run(request.query, lines.map(Row::parse).toList());
-        }
+        Log.open(new Replies(id, replies::println));
+        driver(request.pipeline).run(request.query, Row.read(request.rows));
       }
     } catch (Throwable error) {
       Throwable cause = error;
@@ -54,6 +46,10 @@ public final class Worker {
       }
       replies.println(gson.toJson(Map.of("id", id, "kind", "error", "message", cause.toString())));
     }
+  }
+
+  private static Driver driver(String name) throws ReflectiveOperationException {
+    return (Driver) Class.forName(name).getConstructor().newInstance();
   }
 
   /** Stdin closes when the parent ends, however it ends, and this thread is free to notice in the middle of a run. */

@@ -6,11 +6,20 @@ import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
 import org.apache.flink.streaming.api.graph.StreamGraph;
 
-/** One MiniCluster on loopback for a worker's whole life: a new one would cost a second a job. */
+/** One MiniCluster on loopback for the life of the process: a new one would cost a second a job. */
 public final class FlinkCluster {
+  private static FlinkCluster shared;
   private final MiniCluster cluster;
 
-  public FlinkCluster() throws Exception {
+  public static synchronized FlinkCluster shared() {
+    try {
+      return shared = shared == null ? new FlinkCluster() : shared;
+    } catch (Exception error) {
+      throw new IllegalStateException(error);
+    }
+  }
+
+  private FlinkCluster() throws Exception {
     Configuration config = Configuration.fromMap(Map.of(
         "rest.address", "127.0.0.1",
         "rest.bind-address", "127.0.0.1",

@@ -1,5 +1,3 @@
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
@@ -7,6 +5,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.tuple.Tuple3;
 import org.apache.flink.api.java.tuple.Tuple5;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.graph.StreamGraph;
@@ -14,19 +13,18 @@ import org.apache.flink.streaming.api.graph.StreamGraph;
 /** The feed and the sink of a PyFlink job. PyFlink offers no way to write a watermark generator in Python. */
 public final class PyFlinkBridge {
   private static final String END = "";
-  private final FlinkCluster cluster = new FlinkCluster();
+  private final FlinkCluster cluster = FlinkCluster.shared();
   private final BlockingQueue<String> replies = new LinkedBlockingQueue<>();
   private volatile String failure;
 
-  public PyFlinkBridge() throws Exception {
+  public PyFlinkBridge() {
     System.setErr(System.out); // PyFlink never reads this JVM's stderr, so a full pipe would block it
   }
 
   /** Rows as (key, number, value). */
-  public DataStream<Tuple3<String, Integer, Long>> feed(StreamExecutionEnvironment env, String file, long delay, boolean atMax)
+  public DataStream<Tuple3<String, Integer, Long>> feed(StreamExecutionEnvironment env, String file, String query)
       throws Exception {
-    List<Row> rows = Files.readAllLines(Path.of(file)).stream().map(Row::parse).toList();
-    return FlinkFeed.rows(env, rows, delay, atMax)
+    return FlinkFeed.rows(env, Row.read(file), new ObjectMapper().readValue(query, Query.class))
         .map(row -> Tuple3.of(row.key, row.number, row.value), Types.TUPLE(Types.STRING, Types.INT, Types.LONG));
   }
 
@@ -42,7 +40,7 @@ public final class PyFlinkBridge {
   }
 
   public void submit(int request, StreamGraph graph) {
-    Log.open(request, line -> replies.add(line + "\n"));
+    Log.open(new Replies(request, line -> replies.add(line + "\n")));
     cluster.submit(graph).whenComplete((done, error) -> {
       failure = error == null ? null : error.getCause().getMessage();
       replies.add(END);

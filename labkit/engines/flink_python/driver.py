@@ -1,8 +1,8 @@
 """Steps a PyFlink job. Python runs inside the job's one thread, so each result comes out during its step."""
 
+import json
 import os
 import sys
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,23 +11,19 @@ from pyflink.common import Configuration, Types
 from pyflink.datastream import DataStream, KeyedStream, StreamExecutionEnvironment
 from pyflink.java_gateway import get_gateway
 
-from ..common.serve import JVM_FLAGS, EngineFault, Request, serve
+from ..common.request import EngineFault, Request, Run
 from . import pipeline
 
 
-def main() -> None:
-    serve(_start)
-
-
-def _start() -> dict[str, Callable[[Request], None]]:
+def start(classes: str, jvm_flags: str) -> Run:
     os.environ.update(
-        JVM_ARGS=f"{JVM_FLAGS} -Djava.io.tmpdir=.",
-        HADOOP_CLASSPATH=os.environ["LABKIT_CLASSES"],  # the one way to add to the gateway's class path
+        JVM_ARGS=f"{jvm_flags} -Djava.io.tmpdir=.",
+        HADOOP_CLASSPATH=classes,  # the one way to add to the gateway's class path
         PYTHONPATH=os.pathsep.join(sys.path),  # the Python inside the JVM knows nothing of a virtual environment
         FLINK_LOG_DIR=str(Path.cwd()),
         _python_worker_execution_mode="process",  # or else each job opens a server that thread mode never uses
     )
-    return {"count": partial(_run, get_gateway().jvm.PyFlinkBridge())}
+    return partial(_run, get_gateway().jvm.PyFlinkBridge())
 
 
 def _run(bridge: Any, request: Request) -> None:
@@ -37,8 +33,7 @@ def _run(bridge: Any, request: Request) -> None:
     config.set_string("python.fn-execution.bundle.size", "1")  # or else watermarks wait, and no row is ever late
     config.set_string("python.executable", sys.executable)
     env = StreamExecutionEnvironment.get_execution_environment(config)
-    at_max = query.options.get("watermark") == "max"
-    rows = DataStream(bridge.feed(env._j_stream_execution_environment, str(request.rows), query.delay, at_max))
+    rows = DataStream(bridge.feed(env._j_stream_execution_environment, str(request.rows), json.dumps(vars(query))))
     bridge.sink(pipeline.count(_keyed_in_place(rows), query)._j_data_stream)
     bridge.submit(request.id, env._generate_stream_graph(clear_transformations=True))
     while lines := bridge.next():

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pyflink.common import Time, Types
 from pyflink.datastream import DataStream, KeyedStream, WindowFunction, window
 
-from ..common.serve import Query
+from ..common.request import Query
 
 Row = tuple[str, int, int]
 RESULT = [Types.LONG(), Types.LONG(), Types.STRING(), Types.LONG(), Types.STRING()]

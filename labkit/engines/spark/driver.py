@@ -4,80 +4,49 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from ..common.serve import JVM_FLAGS, Request, Row, serve
+from ..common.request import Request, Row, Run
 from . import pipeline
 
-# None of these changes a result. They cut what Spark spends on each micro-batch, of which a step takes up to two.
-_SETTINGS = {
+_LOCAL = {
     "spark.master": "local[1]",
     "spark.ui.enabled": "false",
-    "spark.ui.showConsoleProgress": "false",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.memory": "4g",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.shuffle.partitions": "1",
-    "spark.sql.codegen.wholeStage": "false",
-    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-    "spark.sql.streaming.pollingDelay": "1ms",
-    "spark.sql.streaming.checkpoint.fileChecksum.enabled": "false",
-    "spark.sql.streaming.stateStore.stateSchemaCheck": "false",
-    "spark.sql.constraintPropagation.enabled": "false",
-    "spark.sql.artifact.isolation.enabled": "false",
-    "spark.sql.ui.explainMode": "simple",
-    "spark.sql.ui.retainedExecutions": "10",
-    "spark.ui.retainedJobs": "10",
-    "spark.ui.retainedStages": "10",
-    "spark.broadcast.compress": "false",
-    "spark.broadcast.blockSize": "64k",
-    "spark.hadoop.fs.file.impl": "QuietFileSystem",
 }
 
 
-def main() -> None:
-    serve(_start)
+def start(_classes: str, _jvm_flags: str) -> Run:
+    return partial(run, session({}))
 
 
-def _start() -> dict[str, Callable[[Request], None]]:
+def session(settings: dict[str, str]) -> SparkSession:
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
-    builder = SparkSession.builder.config("spark.driver.extraClassPath", os.environ["LABKIT_CLASSES"])
-    builder.config("spark.driver.extraJavaOptions", f'{JVM_FLAGS} "-Djava.io.tmpdir={Path.cwd()}"')
-    for name, value in _SETTINGS.items():
-        builder.config(name, value)
-    spark = builder.getOrCreate()
+    spark = SparkSession.builder.config(map=_LOCAL | settings).getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
-    files = _streaming_class(spark, "checkpointing", "FileSystemBasedCheckpointFileManager")
-    spark.conf.set("spark.sql.streaming.checkpointFileManagerClass", files)
-    return {"count": partial(_run, spark)}
+    return spark
 
 
-def _streaming_class(spark: SparkSession, package: str, name: str) -> str:
+def streaming_class(spark: SparkSession, package: str, name: str) -> str:
     """Spark 4.1 moved its streaming classes into subpackages."""
     moved = tuple(map(int, spark.version.split(".")[:2])) >= (4, 1)
     return ".".join(["org.apache.spark.sql.execution.streaming", *[package] * moved, name])
 
 
-def _shrink_hadoop_settings(spark: SparkSession) -> None:
-    """Each micro-batch broadcasts them twice, gzipping a thousand defaults, which come back as classes load."""
-    hadoop = spark.sparkContext._jsc.hadoopConfiguration()
-    hadoop.clear()
-    hadoop.set("fs.file.impl", _SETTINGS["spark.hadoop.fs.file.impl"])
-
-
-def _run(spark: SparkSession, request: Request) -> None:
+def run(spark: SparkSession, request: Request) -> None:
     query, jvm = request.query, spark._jvm
-    _shrink_hadoop_settings(spark)
     idle_batches = query.options.get("no_data_batches") != "off"
     spark.conf.set("spark.sql.streaming.noDataMicroBatches.enabled", idle_batches)
-    memory_stream = getattr(jvm, _streaming_class(spark, "runtime", "MemoryStream"))
-    feed = memory_stream.apply(jvm.org.apache.spark.sql.Encoders.STRING(), spark._jsparkSession.sqlContext())
+    memory_stream = getattr(jvm, streaming_class(spark, "runtime", "MemoryStream"))
+    strings, context = jvm.org.apache.spark.sql.Encoders.STRING(), spark._jsparkSession.sqlContext()
+    feed = memory_stream.apply(query.partitions, strings, context)
     rows_in = _parse(DataFrame(feed.toDF(), spark))
     # Ticks go through the aggregate: Spark would push a filter below the watermark, and they would not move it.
     results = pipeline.count(rows_in, query).selectExpr(
@@ -92,8 +61,10 @@ def _run(spark: SparkSession, request: Request) -> None:
     sink = _Sink(execution.sink(), request, complete=mode == "complete")
 
     def deliver(rows: list[Row]) -> None:
-        lines = [f"{row.number},{row.time},{row.key},{row.value}" for row in rows]
-        feed.addData(jvm.PythonUtils.toSeq(jvm.java.util.List.of("\n".join(lines))))
+        partitions: list[list[str]] = [[] for _ in range(query.partitions)]
+        for row in rows:
+            partitions[row.partition].append(f"{row.number},{row.time},{row.key},{row.value}")
+        feed.addData(jvm.PythonUtils.toSeq(["\n".join(lines) for lines in partitions]))
         stream.processAllAvailable()
         sink.drain()
 
@@ -108,8 +79,12 @@ def _run(spark: SparkSession, request: Request) -> None:
 
 
 def _parse(batches: DataFrame) -> DataFrame:
-    """A step crosses the gateway as one string, since each call over it is slow."""
-    cells = batches.selectExpr("explode(split(value, '\\n')) AS line").selectExpr("split(line, ',') AS c")
+    """A step crosses the gateway as one string a partition, since each call over it is slow."""
+    cells = (
+        batches.where("value != ''")
+        .selectExpr("explode(split(value, '\\n')) AS line")
+        .selectExpr("split(line, ',') AS c")
+    )
     return cells.selectExpr("int(c[0]) number", "timestamp_millis(bigint(c[1])) time", "c[2] key", "bigint(c[3]) value")
 
 

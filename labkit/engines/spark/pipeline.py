@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from ..common.serve import Query
+from ..common.request import Query
 
 
 def count(rows: DataFrame, query: Query) -> DataFrame:

@@ -16,24 +16,21 @@ import org.apache.storm.tuple.TupleImpl;
 import org.apache.storm.tuple.Values;
 
 /** Steps Storm's own WindowedBoltExecutor, with no cluster. Its watermark timer never rings: each step runs it. */
-public final class StormDriver {
-  public static void main(String[] args) {
-    Worker.serve(() -> Map.of("count", StormDriver::run));
-  }
-
-  static void run(Query query, List<Row> rows) throws Exception {
+public final class StormDriver implements Driver {
+  @Override
+  public void run(Query query, List<Row> rows) throws Exception {
     BaseWindowedBolt bolt = StormPipeline.count(query).withWatermarkInterval(BaseWindowedBolt.Duration.of(Integer.MAX_VALUE));
     Map<String, Object> config = new HashMap<>(bolt.getComponentConfiguration());
     config.put(Config.TOPOLOGY_ENABLE_MESSAGE_TIMEOUTS, false);
     config.put(Config.STORM_CLUSTER_MODE, "distributed"); // opens no connection; "local" checks tuples' schemas
-    TopologyContext context = new OneInput(config);
+    TopologyContext context = new Inputs(config, query.partitions);
     WindowedBoltExecutor executor = new WindowedBoltExecutor(bolt);
     executor.prepare(config, context, new Sink());
     try {
       Runnable watermarks = (Runnable) field(executor, "waterMarkEventGenerator");
       for (Row row : rows) {
         Log.at(row.step);
-        executor.execute(new TupleImpl(context, new Values(row.time, row), "rows", 0, "default"));
+        executor.execute(new TupleImpl(context, new Values(row.time, row), "rows", 0, "p" + row.partition));
         if (row.endsStep()) {
           watermarks.run();
           Log.clock((Long) field(watermarks, "lastWaterMarkTs"));
@@ -50,14 +47,19 @@ public final class StormDriver {
     return field.get(owner);
   }
 
-  /** As much of a topology as the executor asks about. */
-  static class OneInput extends TopologyContext {
-    OneInput(Map<String, Object> config) {
+  /** As much of a topology as the executor asks about: an input stream for each partition. */
+  static class Inputs extends TopologyContext {
+    private final Map<GlobalStreamId, Grouping> streams = new HashMap<>();
+
+    Inputs(Map<String, Object> config, int partitions) {
       super(null, config, null, null, null, null, null, null, null, 0, 0, null, null, null, null, null, null, null);
+      for (int partition = 0; partition < partitions; partition++) {
+        streams.put(new GlobalStreamId("rows", "p" + partition), new Grouping());
+      }
     }
 
     @Override public Map<GlobalStreamId, Grouping> getThisSources() {
-      return Map.of(new GlobalStreamId("rows", "default"), new Grouping());
+      return streams;
     }
 
     @Override public Fields getComponentOutputFields(String component, String stream) {

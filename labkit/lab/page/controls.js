@@ -25,6 +25,7 @@ function createControls(host) {
     choice("kind", KINDS),
     ...["size", "slide", "offset", "delay", "lateness"].map(text),
     choice("report", ["final", "transient"]),
+    choice("clock", ["rows", "ticks"]),
     control("flush", flush),
   );
   labels.kind.firstChild.textContent = "window";

@@ -57,9 +57,9 @@ const scaleOf = (axis) => (value) => ((value - axis.low) / (axis.high - axis.low
 const pixels = (value) => value;
 
 function drawAxis(axis, top) {
-  const ticks = axis.ticks.flatMap((tick) => {
+  const ticks = axis.ticks.flatMap(([tick, label]) => {
     const x = scaleOf(axis)(tick);
-    return [shape("line", { x1: x, x2: x, y1: top, y2: top + 3 }), shape("text", { x, y: top + 13 }, tick)];
+    return [shape("line", { x1: x, x2: x, y1: top, y2: top + 3 }), shape("text", { x, y: top + 13 }, label)];
   });
   return shape("g", { class: "axis" }, ...ticks);
 }

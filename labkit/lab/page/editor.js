@@ -1,6 +1,7 @@
 // The grid of rows. Its lines are level with the timelines' steps.
 
-const COLUMNS = ["time", "key", "value", "batch"];
+const COLUMNS = ["time", "key", "value", "batch", "partition", "arrival"];
+const ALWAYS = 4; // the other columns show only if some row has a cell there
 
 /** `host` gives rows(), setRows(rows) and load(name, text). With none, the grid is read-only. */
 function createEditor(host) {
@@ -9,6 +10,7 @@ function createEditor(host) {
   const element = make("div", { className: "editor" }, make("table", {}, make("thead", {}, head), body));
   const cell = (row, column) => body.rows[row]?.cells[column + 1].firstChild;
   let at = [0, 0];
+  const shown = () => [...head.cells].findLastIndex((th) => !th.hidden);
 
   function line(row) {
     const cells = COLUMNS.map((name, column) => {
@@ -45,9 +47,9 @@ function createEditor(host) {
   const actions = {
     add: () =>
       change((rows) => {
-        const [time, key] = rows[current(rows)] ?? ["0", "A"];
+        const [time, key, , , ...rest] = rows[current(rows)] ?? ["0", "A", "", "", "", ""];
         const row = current(rows) + 1;
-        rows.splice(row, 0, [time, key || "A", "1", ""]);
+        rows.splice(row, 0, [time, key || "A", "1", "", ...rest]);
         return row;
       }),
     remove: () =>
@@ -76,13 +78,13 @@ function createEditor(host) {
     // A header, a comment or a quote makes it a whole file, for Python's reader.
     if (text.includes('"') || (at[1] === 0 && /^\s*[^-+\d\s]/.test(text))) return host.load("What you pasted", text);
     const lines = text.split(/\r\n|\r|\n/).map((each) => each.split(text.includes("\t") || at[1] ? "\t" : ","));
-    if (lines.some((cells) => cells.slice(COLUMNS.length - at[1]).some(Boolean))) {
+    if (lines.some((cells) => cells.slice(shown() - at[1]).some(Boolean))) {
       return host.notify("What you pasted has more columns than fit here. Paste it with a header: time, key, value.");
     }
     change((rows) => {
       lines.forEach((cells, down) => {
-        const row = (rows[at[0] + down] ??= ["", "A", "1", ""]);
-        cells.slice(0, COLUMNS.length - at[1]).forEach((value, right) => (row[at[1] + right] = value.trim()));
+        const row = (rows[at[0] + down] ??= ["", "A", "1", "", "", ""]);
+        cells.slice(0, shown() - at[1]).forEach((value, right) => (row[at[1] + right] = value.trim()));
       });
     });
   };
@@ -98,6 +100,10 @@ function createEditor(host) {
           if (cell(down, column).value !== text) cell(down, column).value = text;
         }),
       );
+      for (let column = ALWAYS; column < COLUMNS.length; column++) {
+        const unused = !rows.some((row) => row[column]) && !(at[1] === column && body.matches(":focus-within"));
+        for (const row of [head, ...body.rows]) row.cells[column + 1].hidden = unused;
+      }
       const digits = Math.max(3, ...rows.map(([time]) => time.length));
       element.style.setProperty("--digits", Math.min(digits, 15));
     },

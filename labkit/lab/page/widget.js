@@ -63,7 +63,7 @@ function render({ model, el }) {
     };
     return select;
   }
-  const file = make("input", { type: "file", accept: ".toml,.csv,.tsv,.txt", hidden: true });
+  const file = make("input", { type: "file", accept: ".toml,.csv,.tsv,.txt,.json,.jsonl", hidden: true });
   file.onchange = async () => {
     const [chosen] = file.files;
     try {

@@ -1,0 +1,89 @@
+"""The axis of event time."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from math import ceil, floor, log10
+
+import altair as alt
+
+from labkit.dates import MS, Dates
+from labkit.query import ROUND, UNITS
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    """Event time from `low` to `high` ms over `width` pixels. Long times are dates, or count from an origin."""
+
+    low: float
+    high: float
+    width: float
+    when: Dates
+
+    @classmethod
+    def around(cls, times: Sequence[int], width: float, when: Dates, left: float = 10, right: float = 14) -> "TimeAxis":
+        """With this many pixels to spare on either side."""
+        low, high = min(times, default=0), max(times, default=0)
+        ms_a_pixel = max(high - low, 4) / (width - left - right)
+        return cls(low - left * ms_a_pixel, low + (width - left) * ms_a_pixel, width, when)
+
+    @property
+    def unit(self) -> str:
+        return next((unit for unit, ms in UNITS.items() if self.high - self.low >= 5 * ms), "ms")
+
+    @property
+    def origin(self) -> int:
+        unit = UNITS[self.unit]
+        step: int = unit * 10 ** len(str(int((self.high - self.low) / unit)))
+        return int(self.low // step * step) if abs(self.low) > 1000 * unit else 0
+
+    def x(self, time: float) -> float:
+        """In the axis's unit, and kept inside the panel."""
+        return round((min(max(time, self.low), self.high) - self.origin) / UNITS[self.unit], 4)
+
+    def pixel(self, time: float) -> float:
+        return (min(max(time, self.low), self.high) - self.low) / self.ms(1)
+
+    def ms(self, pixels: float) -> float:
+        return pixels * (self.high - self.low) / self.width
+
+    @property
+    def dated(self) -> bool:
+        return bool(self.when.moment(self.low) and self.when.moment(self.high))
+
+    @property
+    def title(self) -> str:
+        if self.dated:
+            days = dict.fromkeys(str(self.when.moment(time).date()) for time in (self.low, self.high))  # type: ignore[union-attr]
+            return f"event time ({self.when.zone}, {'from ' * (len(days) > 1)}{next(iter(days))})"
+        return f"event time ({self.unit}{f', from {self.origin} ms' * bool(self.origin)})"
+
+    def ticks(self) -> list[tuple[float, str]]:
+        if self.dated:
+            step = next(ms for ms in ROUND if ms >= self.ms(78 if ms < 1000 else 56 if ms < UNITS["min"] else 52))
+            ahead = self.when.moment(self.low).utcoffset() // MS  # type: ignore[union-attr,operator]
+            first, last = ceil((self.low + self.ms(12) + ahead) / step), floor((self.high - self.ms(12) + ahead) / step)
+            times = [count * step - ahead for count in range(first, last + 1)]
+            return [(self.x(time), _short(self.when.moment(time), step)) for time in times]  # type: ignore[arg-type]
+        low, high = self.x(self.low), self.x(self.high)
+        least = max((high - low) * 34 / self.width, 1)
+        step = next(size for unit in (1, 2, 5, 10) if (size := unit * 10 ** floor(log10(least))) >= least)
+        return [(count * step, str(count * step)) for count in range(ceil(low / step), floor(high / step) + 1)]
+
+    def channel(self) -> alt.X:
+        scale = alt.Scale(domain=[self.x(self.low), self.x(self.high)], nice=False, zero=False)
+        return alt.X("x:Q", scale=scale, axis=labelled(self.ticks(), title=self.title))
+
+
+def labelled(ticks: Sequence[tuple[float, str]], **more: object) -> alt.Axis:
+    """An axis with exactly these ticks."""
+    values, labels = [value for value, _ in ticks], [label for _, label in ticks]
+    chosen = f"{json.dumps(labels)}[indexof({json.dumps(values)}, datum.value)]"
+    return alt.Axis(values=values, labelExpr=chosen, labelOverlap=False, labelFlush=False, **more)  # type: ignore[arg-type]
+
+
+def _short(at: datetime, step: int) -> str:
+    if step >= UNITS["d"] or (step >= UNITS["h"] and at.hour == 0):
+        return f"{at:%b %Y}" if step > 28 * UNITS["d"] else f"{at:%b} {at.day}"
+    return at.time().isoformat("minutes" if step >= UNITS["min"] else "seconds" if step >= 1000 else "milliseconds")

@@ -1,0 +1,74 @@
+"""What a Python driver is given: a query, a file of rows, and somewhere to log."""
+
+import csv
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+TICK = "tick"
+
+
+class EngineFault(Exception):
+    """A failure that a driver can put in plain words."""
+
+
+class Row(NamedTuple):
+    number: int
+    step: int
+    time: int
+    key: str
+    value: int
+    partition: int
+
+
+@dataclass(frozen=True)
+class Query:
+    """The window and the engine's options. Durations are in ms, and a session's size is its gap."""
+
+    kind: str
+    size: int
+    slide: int
+    offset: int
+    delay: int
+    lateness: int
+    updates: bool
+    ticks: bool  # whether only ticks set the watermark
+    partitions: int
+    idleness: int  # how long a partition may be silent before it is left out of the watermark; 0 for ever
+    options: dict[str, str]
+
+
+@dataclass
+class Request:
+    id: int
+    query: Query
+    rows: Path
+    replies: TextIO
+    step: int = 0  # whatever is logged belongs to this step
+
+    def steps(self) -> Iterator[list[Row]]:
+        """The rows of each step. The last step is the flush: a far tick in each partition."""
+        with self.rows.open() as file:
+            lines = islice(csv.reader(file), 1, None)
+            rows = (Row(int(c[0]), int(c[1]), int(c[2]), c[3], int(c[4]), int(c[5])) for c in lines)
+            yield from (list(step) for _, step in groupby(rows, lambda row: row.step))
+
+    def clock(self, time: int) -> None:
+        self.reply("clock", clock=time)
+
+    def emit(self, start: int, end: int, key: str, total: int, rows: Sequence[int]) -> None:
+        if key != TICK:
+            self.reply("emit", start=start, end=end, key=key, total=total, rows=rows)
+
+    def retract(self, start: int, end: int, key: str) -> None:
+        if key != TICK:
+            self.reply("retract", start=start, end=end, key=key)
+
+    def reply(self, kind: str, **fields: object) -> None:
+        self.replies.write(json.dumps({"id": self.id, "kind": kind, "step": self.step, **fields}) + "\n")
+
+
+Run = Callable[[Request], None]

@@ -1,0 +1,49 @@
+"""The driver, on a session that is tuned for many tiny micro-batches."""
+
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+from ..common.request import Request, Run
+from . import driver
+
+# None of these changes a result. They cut what Spark spends on each micro-batch, of which a step takes up to two.
+_SETTINGS = {
+    "spark.ui.showConsoleProgress": "false",
+    "spark.driver.memory": "4g",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.streaming.pollingDelay": "1ms",
+    "spark.sql.streaming.checkpoint.fileChecksum.enabled": "false",
+    "spark.sql.streaming.stateStore.stateSchemaCheck": "false",
+    "spark.sql.constraintPropagation.enabled": "false",
+    "spark.sql.artifact.isolation.enabled": "false",
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.ui.retainedExecutions": "10",
+    "spark.ui.retainedJobs": "10",
+    "spark.ui.retainedStages": "10",
+    "spark.broadcast.compress": "false",
+    "spark.broadcast.blockSize": "64k",
+    "spark.hadoop.fs.file.impl": "QuietFileSystem",
+}
+
+
+def session(classes: str, jvm_flags: str) -> SparkSession:
+    java = f'{jvm_flags} "-Djava.io.tmpdir={Path.cwd()}"'
+    spark = driver.session({**_SETTINGS, "spark.driver.extraClassPath": classes, "spark.driver.extraJavaOptions": java})
+    files = driver.streaming_class(spark, "checkpointing", "FileSystemBasedCheckpointFileManager")
+    spark.conf.set("spark.sql.streaming.checkpointFileManagerClass", files)
+    return spark
+
+
+def start(classes: str, jvm_flags: str) -> Run:
+    spark = session(classes, jvm_flags)
+
+    def run(request: Request) -> None:
+        # Each micro-batch broadcasts Hadoop's settings twice, gzipping a thousand defaults that return as classes load.
+        hadoop = spark.sparkContext._jsc.hadoopConfiguration()
+        hadoop.clear()
+        hadoop.set("fs.file.impl", _SETTINGS["spark.hadoop.fs.file.impl"])
+        driver.run(spark, request)
+
+    return run

@@ -1,0 +1,168 @@
+"""Settings under which a model gives a job's output."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+
+from labkit.engines.choice import Choice
+from labkit.explore.delays import least, needs, plain, roundest
+from labkit.explore.observed import Figures, Observed, Window
+from labkit.model.maintenance import Refusal
+from labkit.model.operator import predict
+from labkit.model.rules import Rules
+from labkit.query import MAX_DURATION, Query
+from labkit.steplog import StepLog
+from labkit.trace import Trace
+
+Lines = dict[Window, list[Figures]]
+_GONE: Figures = (None, None)
+
+
+@dataclass(frozen=True)
+class Fit:
+    choice: Choice
+    trace: Trace  # at the cadence that was tried
+    query: Query
+    adds: bool  # whether the consumer adds up a window's updates
+    wrong: int  # windows
+    delays: tuple[int, int | None] | None = None  # all that give this output; None for no upper end
+
+
+class Fitter:
+    """For one trace at one cadence."""
+
+    def __init__(self, trace: Trace, seen: Observed) -> None:
+        self.trace, self.seen = trace, seen
+        self.last = consumed(seen.lines, adds=False)
+        self._weight = self._weigh(self.last)
+        self._most = min(max(trace.times) - min(trace.times) + seen.query.size + 1, MAX_DURATION)
+        self._runs: dict[Rules, tuple[Lines, list[tuple[int, Refusal]]]] = {}
+
+    def guess(self, choice: Choice, query: Query) -> Fit:
+        """At the price of two runs. It is exact for fixed windows with a buffer each."""
+        return self._fit(choice, query.but(delay=self._guess(choice, query)[0]))
+
+    def refine(self, choice: Choice, query: Query, adds: bool = False, setting: str = "delay") -> Fit:
+        """A longer wait only adds rows, so look for the range of waits at which the counts add up to the output's."""
+
+        def weight(wait: int) -> int:
+            return self._weigh(consumed(self.lines(choice, query.but(**{setting: wait})), adds))
+
+        first, beyond = self._guess(choice, query) if not adds else (0, 0)
+        if (low := least(lambda wait: weight(wait) >= self._weight, first, self._most)) is None:
+            return self._fit(choice, query.but(**{setting: first}), adds)
+        fit = self._fit(choice, query.but(**{setting: low}), adds)
+        if weight(low) > self._weight:
+            return fit
+        past = least(lambda wait: weight(wait) > self._weight, max(beyond, low + 1), self._most)
+        high = None if past is None else past - 1
+        tidy = self._fit(choice, query.but(**{setting: roundest(low, 2 * low if high is None else high)}), adds)
+        throughout = setting == "delay" and query.slide and not (fit.wrong or tidy.wrong)
+        return replace(fit if tidy.wrong > fit.wrong else tidy, delays=(low, high) if throughout else None)
+
+    def added_up(self, choice: Choice, query: Query) -> Iterator[Fit]:
+        """If some window has more than all its rows: a consumer that adds up early results, or late ones."""
+        ideal = consumed(self.lines(choice, query.but(delay=self._most)), adds=False)
+        over = {w for w, figures in self.last.items() if w in ideal and self._size(figures) > self._size(ideal[w])}
+        if not over or (query.kind == "session" and len(over) < len(self.last) / 4):
+            return
+        if self._weight > self._weigh(ideal):
+            yield self.refine(choice, query.but(report="transient"), adds=True)
+        if choice.profile.lateness_effect == "refire" and query.slide:
+            # A window that is just right never fired again, so the delay covers its rows. It does not cover the others.
+            keys, ends = self.trace.keys, self.seen.ends
+            latest = {(keys[r.row - 1], r.start, r.end if ends else None): n for n, r in self._run(choice, query)[1]}
+            low = max((need for w, need in latest.items() if self.last.get(w) == ideal.get(w)), default=0)
+            high = min((need - 1 for w, need in latest.items() if w in over), default=low)
+            for delay in dict.fromkeys([roundest(low, max(high, low)), low]):
+                yield self.refine(choice, query.but(delay=delay), adds=True, setting="lateness")
+
+    def with_updates(self, fit: Fit) -> Fit | None:
+        """Settings that give not only the last line of each window, but every line."""
+        (low, high), choice = fit.delays or (fit.query.delay, fit.query.delay), fit.choice
+        high = 2 * low if high is None else high
+        firsts = sum(self._size(lines[0]) for lines in self.seen.lines.values())
+
+        def early(delay: int) -> int:
+            lines = self.lines(choice, fit.query.but(delay=delay, lateness=fit.query.delay - delay))
+            return sum(self._size(own[0]) for own in lines.values())
+
+        queries = [fit.query, fit.query.but(report="transient")]
+        if choice.profile.lateness_effect == "refire":
+            first = least(lambda delay: early(delay) >= firsts, 0, fit.query.delay) or 0
+            past = least(lambda delay: early(delay) > firsts, first, fit.query.delay) or fit.query.delay + 1
+            delay = roundest(first, max(past - 1, first))
+            queries.append(fit.query.but(delay=delay, lateness=roundest(max(low - delay, 0), max(high - delay, 0))))
+        query = next((query for query in queries if self.lines(choice, query) == self.seen.lines), None)
+        return replace(fit, query=query, delays=None if query.lateness else fit.delays) if query else None
+
+    def lines(self, choice: Choice, query: Query) -> Lines:
+        return self._run(choice, query)[0]
+
+    def _run(self, choice: Choice, query: Query) -> tuple[Lines, list[tuple[int, Refusal]]]:
+        """With the delay that each refused row needed, if there was no delay."""
+        keep = ("session_end",) * (not query.slide) + ("updates_each",) * bool(query.transient or query.lateness)
+        if (rules := plain(choice.rules(query), self.trace, keep)) not in self._runs:
+            if len(self._runs) * len(self.seen.lines) > 200_000:
+                self._runs.clear()
+            run = predict(self.trace, rules, clocks=False)
+            refused = () if query.delay else needs(run, rules, self.trace)
+            covered = (each for each in refused if self.covers(each[1].start, each[1].end - rules.unlabelled))
+            self._runs[rules] = self.lines_of(run.log), sorted(covered)
+        return self._runs[rules]
+
+    def lines_of(self, log: StepLog) -> Lines:
+        """As the job would have written them, within the stretch of time that its output covers."""
+        seen, found = self.seen, Lines()
+        for e in log.emissions:
+            if self.covers(e.start, e.end):
+                figures = (len(e.rows) if seen.counts else None, e.units if seen.totals else None)
+                found.setdefault((e.key, e.start, e.end if seen.ends else None), []).append(
+                    _GONE if e.retracts else figures
+                )
+        return found
+
+    def covers(self, start: int, end: int) -> bool:
+        """An export may begin late, and ends before the last windows have fired."""
+        first, last = self._stretch
+        return start >= first and (end if self.seen.ends else start) <= last
+
+    @cached_property
+    def _stretch(self) -> tuple[int, int]:
+        windows = self.seen.lines
+        return min(start for _, start, _ in windows), max(start if end is None else end for _, start, end in windows)
+
+    def wrong(self, found: dict[Window, Figures]) -> list[Window]:
+        return [w for w in found.keys() | self.last.keys() if found.get(w) != self.last.get(w)]
+
+    def _fit(self, choice: Choice, query: Query, adds: bool = False) -> Fit:
+        return Fit(choice, self.trace, query, adds, len(self.wrong(consumed(self.lines(choice, query), adds))))
+
+    def _guess(self, choice: Choice, query: Query) -> tuple[int, int]:
+        """The first delay that saves as many rows as the output has, and the first that saves more."""
+        lines, saved = self._run(choice, query)
+        sizes = (1 if self.seen.counts else abs(self.trace.units[refusal.row - 1]) for _, refusal in saved)
+        at = bisect_right(list(accumulate(sizes)), self._weight - self._weigh(consumed(lines, adds=False)))
+        return saved[at - 1][0] if at else 0, saved[at][0] if at < len(saved) else self._most
+
+    def _size(self, figures: Figures) -> int:
+        return figures[0 if self.seen.counts else 1] or 0
+
+    def _weigh(self, windows: dict[Window, Figures]) -> int:
+        if self.seen.query.kind != "session" or not self.seen.ends:
+            return sum(map(self._size, windows.values()))
+        weight, reach = 0, ("", 0)  # a session that was emitted and then grew must not count twice
+        for key, start, end in sorted(windows, key=lambda window: (*window[:2], -(window[2] or 0))):
+            if (key, end or 0) > reach:
+                weight, reach = weight + self._size(windows[key, start, end]), (key, end or 0)
+        return weight
+
+
+def consumed(lines: Lines, adds: bool) -> dict[Window, Figures]:
+    """What a consumer is left with, if it overwrites each window's figures or adds them up."""
+    if not adds:
+        return {window: own[-1] for window, own in lines.items() if own[-1] != _GONE}
+    kept = ((window, [figures for figures in own if figures != _GONE]) for window, own in lines.items())
+    return {w: tuple(None if None in c else sum(c) for c in zip(*own, strict=True)) for w, own in kept if own}  # type: ignore[misc]

@@ -1,0 +1,118 @@
+"""Dates in the usual spellings, with or without a zone, as instants."""
+
+import warnings
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.tseries.api import guess_datetime_format
+
+from labkit.dates import zone_named
+from labkit.trace.options import Options, option
+from labkit.trace.table import Cells, Table, matching
+
+_ZONED = (
+    r"^(?P<local>.*?[0-9]:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[AaPp]\.?[Mm]\.?)?) ?"
+    r"(?P<name>[A-Z]{1,5}|z)?(?: ?(?P<sign>[-+])(?P<hours>[01]?[0-9]):?(?P<minutes>[0-5][0-9])?)?"
+    r"(?: ?\[.*\]| \(.*\)| [A-Z]{3,5})?(?P<year> [0-9]{4})?$"
+)
+_YEAR_LAST = r"^(?P<a>[0-9]{1,2})(?P<mark>[-/.])(?P<b>[0-9]{1,2})[-/.](?P<year>[0-9]{4}|[0-9]{2})\b,?(?P<rest>.*)$"
+_YEAR_FIRST = r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}([T ].*)?|[0-9]{8}T[0-9]{6}Z?"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_SPELLED = rf"([A-Z][a-z]+,? )?([0-9]{{1,2}}\w*[- /]{_MONTH}|{_MONTH}\.? +[0-9]{{1,2}}\w*)\b.*\b[0-9]{{4}}\b.*"
+_PER_MS = {"s": 0.001, "ms": 1, "us": 1000, "ns": 10**6}
+
+
+def instants(table: Table, role: str, cells: Cells, options: Options) -> tuple[Any, Any]:
+    """Whole ms since 1970, and the fraction of a ms that is left over."""
+    stamps = cells
+    for zone in ("UTC", None) if not pa.types.is_timestamp(cells.type) else ():
+        with suppress(pa.ArrowInvalid):  # ISO 8601 throughout, with a zone or with none
+            cells[:1].cast(pa.timestamp("ns", zone))
+            stamps = cells.cast(pa.timestamp("ns", zone))
+    if not pa.types.is_timestamp(stamps.type):
+        stamps = _spelled(table, role, cells, options)
+    elif stamps.type.tz is None:
+        stamps = pa.array(_localised(table, role, cells, stamps.to_pandas(), options))
+    count, per_ms = np.asarray(stamps.cast(pa.int64())), _PER_MS[stamps.type.unit]
+    whole, rest = np.divmod(count, per_ms) if per_ms >= 1 else (count * 1000, count * 0)
+    return whole, rest / per_ms
+
+
+def _localised(table: Table, role: str, cells: Cells, local: Any, options: Options) -> Any:
+    if options.zone is None:
+        table.notes.append(f"The {role}s have no zone, and were read as UTC; {option('zone')} names another.")
+    zone = options.zone or "UTC"
+    placed = local.dt.tz_localize(zone if "/" in zone else zone_named(zone), ambiguous="NaT", nonexistent="NaT")
+    problem = f"the {role} {{}} comes twice or never in {zone}, where the clocks change then."
+    table.refuse(placed.isna() & local.notna(), cells, f"{problem} Write its offset, as in +02:00.")
+    return placed.dt.tz_convert("UTC")
+
+
+def _spelled(table: Table, role: str, cells: Cells, options: Options) -> Cells:
+    """Zones and the order of day and month are settled here, since a date parser would guess them row by row."""
+    tidy = pc.replace_substring_regex(cells, r"[\s\x{a0}\x{202f}]+", " ")
+    parts = _parts(tidy, _ZONED)
+    text = (parts["local"] + parts["year"]).where(parts["local"] != "", tidy.to_pandas())
+    text = text.str.replace(r"(:[0-9]{2}),([0-9])", r"\1.\2", regex=True)
+    text = _year_first(table, role, cells, text.str.replace(r"(/[0-9]{4}):", r"\1 ", regex=True), options)
+    local = _parsed(text.where(matching(pa.array(text), f"{_YEAR_FIRST}|{_SPELLED}")))
+    table.refuse(local.isna(), cells, f"the {role} {{}} is not a number, or a date such as 2024-05-31 14:30:05.")
+
+    zoned = (parts["sign"] != "") | parts["name"].isin(["Z", "z", "UTC", "GMT"]) | text.str.endswith("Z")
+    minutes = 60 * ("0" + parts["hours"]).astype(int) + ("0" + parts["minutes"]).astype(int)
+    found = (local - pd.to_timedelta(minutes.where(parts["sign"] != "-", -minutes), "min")).dt.tz_localize("UTC")
+    if zoned.all():
+        return pa.array(found)
+    short = ~zoned & (parts["name"] != "")
+    if options.zone is None:
+        advice = f"Name the zone in full, as in {option('zone', 'Europe/Berlin')}."
+        table.refuse(short, cells, f"the {role} {{}} has a short name that several zones could have. {advice}")
+        table.refuse(~zoned & zoned.any(), cells, f"the {role} {{}} has no zone, though others have. {advice}")
+    found = found.where(zoned, _localised(table, role, cells, local.where(~zoned), options))
+    names = found[short].dt.tz_convert(zone_named(options.zone or "UTC")).dt.strftime("%Z").reindex(found.index)
+    table.refuse(short & (names != parts["name"]), cells, f"the {role} {{}} is not in the zone {options.zone}.")
+    return pa.array(found)
+
+
+def _parts(cells: Cells, pattern: str) -> pd.DataFrame:
+    found = pc.extract_regex(cells, pattern)
+    columns = zip(found.type, found.flatten(), strict=True)
+    return pd.DataFrame({field.name: column.fill_null("").to_pandas() for field, column in columns})
+
+
+def _year_first(table: Table, role: str, cells: Cells, text: Any, options: Options) -> Any:
+    parts = _parts(pa.array(text), _YEAR_LAST)
+    if not (found := parts["year"] != "").any():
+        return text
+    short = parts["year"].str.len() == 2
+    table.refuse(short & (parts["mark"] == "-"), cells, f"the {role} {{}} needs a year of four digits.")
+    a, b = (("0" + parts[name]).astype(int) for name in "ab")
+    day_first = options.day_first
+    if day_first is None:
+        day_first = bool((a > 12).any() or (parts["mark"] == ".").any())
+        if not day_first and not (b > 12).any():
+            choices = "day_first=True or False (or --day-first, --month-first)"
+            table.refuse(a != b, cells, f"the {role} {{}} could have the day or the month first. Say {choices}.")
+        table.notes.append(f"Read the {role}s with the {'day' if day_first else 'month'} first.")
+    order = "day" if day_first else "month"
+    table.refuse((b if day_first else a) > 12, cells, f"the {role} {{}} does not have the {order} first.")
+    month, day = (parts["b"], parts["a"]) if day_first else (parts["a"], parts["b"])
+    return text.where(
+        ~found, parts["year"].where(~short, "20" + parts["year"]) + "-" + month + "-" + day + parts["rest"]
+    )
+
+
+def _parsed(text: Any) -> Any:
+    """Each way is slower than the last, and gets only what is left."""
+    found = pd.Series(pd.NaT, text.index, "datetime64[ns]")
+    with warnings.catch_warnings(action="ignore"):
+        for way in ("ISO8601", None, "mixed"):
+            left = text[found.isna()].dropna()
+            if len(left) and (spelling := way or guess_datetime_format(left.iloc[0])):
+                dates = pd.to_datetime(left, format=spelling, errors="coerce", utc=True).dt.tz_localize(None)
+                found[left.index] = dates.where(dates.between(pd.Timestamp.min, pd.Timestamp.max))
+    return found

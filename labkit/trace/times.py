@@ -1,0 +1,70 @@
+"""A column as times: numbers in a unit, or dates."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labkit.trace.calendar import instants
+from labkit.trace.numbers import LOOKS_NUMERIC, numbers
+from labkit.trace.options import Options, option
+from labkit.trace.table import Cells, Table, matching, named
+from labkit.words import plural
+
+MAX_TIME = 10**14  # ms either side of 1970; with the flush added it still fits every engine's timestamps
+REAL_DATES = 10**11  # ms: 1973. Numbers from here on are shown as dates.
+_SCALES = {"s": 3, "ms": 0, "us": -3, "µs": -3, "ns": -6}
+_CLOCK_ONLY = r"[0-9]{1,2}:[0-9]{2}[^-/]*"
+_DOTTED_DATE = r"[0-9]{1,4}\.[0-9]{1,2}\.[0-9]{1,4}( .*)?"
+
+
+class Times(NamedTuple):
+    ms: Any
+    finer: Any  # the fraction of a ms that was cut off
+    dated: bool
+
+
+def times(table: Table, role: str, cells: Cells, options: Options) -> Times:
+    if pa.types.is_timestamp(cells.type):
+        table.refuse(cells.is_null(), cells, f"the {role} is blank.")
+        found = Times(*instants(table, role, cells, options), True)
+    else:
+        table.refuse(pc.equal(cells, ""), cells, f"the {role} is blank.")
+        sample = cells[:99]
+        if 2 * (matching(sample, LOOKS_NUMERIC) & ~matching(sample, _DOTTED_DATE)).sum() >= len(sample):
+            found = _from_numbers(table, role, cells, options)
+        else:
+            found = Times(*instants(table, role, _with_dates(table, cells), options), True)
+    if role != "arrival" and (cut := np.count_nonzero(found.finer)):
+        table.notes.append(f"Cut {plural(cut, role)} down to whole milliseconds.")
+    return found
+
+
+def _with_dates(table: Table, cells: Cells) -> Cells:
+    """A spreadsheet often has the date and the time of day in two columns."""
+    if matching(cells[:1], _CLOCK_ONLY)[0] and named(table.header, "date"):
+        return pc.binary_join_element_wise(table.text("date"), cells, pa.scalar(" ", pa.large_string()))
+    return cells
+
+
+def _from_numbers(table: Table, role: str, cells: Cells, options: Options) -> Times:
+    if table.separator and pc.any(pc.match_substring(cells, "E+")).as_py():
+        shortened = matching(cells, r"[0-9]([.,][0-9]{1,5})?E\+(09|1[0-9])")
+        table.refuse(shortened, cells, f"the {role} {{}} has lost digits in a spreadsheet. Save it as a whole number.")
+    found, scale = numbers(table, role, cells, options.decimal), _SCALES[options.unit or "ms"]
+    rough = found.rough
+    typical = float(np.median(np.abs(rough)))
+    looks = "ns" if typical > 1e17 else "us" if typical > 1e14 else "ms" if typical > 1e11 else "s"
+    too_far = np.abs(rough) * 10.0**scale > MAX_TIME
+    advice = f" If it is in {looks}, say {option('unit', looks)}." * bool(2 * too_far.sum() > len(cells))
+    table.refuse(too_far, cells, f"the {role} {{}} is past the limit of ±{MAX_TIME:,} ms.{advice}")
+    ms, finer = found.at(scale)
+    if options.unit is None:
+        advice = f"Name its unit, as in {option('unit', looks)}, or write dates."
+        table.refuse(finer > 0, cells, f"the {role} {{}} is not a whole number of milliseconds. {advice}")
+        if 9e8 < typical < 5e9:
+            table.doubts.append(f"The {role}s look like seconds but were read as ms. Say {option('unit', 's')}.")
+        elif matching(cells[:99], r"20[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]([0-2][0-9]([0-5][0-9]){1,2})?").all():
+            table.doubts.append(f"The {role}s look like dates with no dashes, but were read as ms.")
+    return Times(ms, finer, typical * 10.0**scale >= REAL_DATES)

@@ -1,0 +1,61 @@
+"""Parquet files and DataFrames, whose columns have types."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from labkit.errors import BadInput
+from labkit.trace.nested import as_text
+from labkit.trace.table import Cells, Table, check_size
+
+
+def from_parquet(data: bytes, source: str) -> Table:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(data))
+        check_size(file.metadata.num_rows, source)
+        columns = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise BadInput(f"{source} is not a whole Parquet file: {error}") from None
+    while any(pa.types.is_struct(field.type) for field in columns.schema):
+        columns = columns.flatten()
+    places = range(1, len(columns) + 1)
+    return Table(source, columns.column_names, lambda at: _cells(columns[at].combine_chunks()), places, "row")
+
+
+def from_frame(frame: pd.DataFrame, source: str = "The frame") -> Table:
+    if not isinstance(frame, pd.DataFrame):
+        raise BadInput(f"Trace.from_frame takes a pandas DataFrame, not {type(frame).__name__}.")
+    check_size(len(frame), source)
+    if isinstance(frame.index, pd.DatetimeIndex) and (frame.index.name or "time") not in frame:
+        frame = frame.reset_index(names=frame.index.name or "time")
+    header = [str(name).strip() for name in frame]
+    return Table(source, header, lambda at: _series(frame.iloc[:, at]), range(1, len(frame) + 1), "row")
+
+
+def _series(column: Any) -> Cells:
+    if column.dtype.kind in "iufmM":
+        return _cells(pa.chunked_array([pa.array(column)]).combine_chunks())
+    cells = ("" if blank else as_text(cell) for cell, blank in zip(column.tolist(), column.isna(), strict=True))
+    return pa.array(cells, pa.large_string())
+
+
+def _cells(column: Any) -> Cells:
+    kind = column.type
+    if pa.types.is_timestamp(kind):
+        return column
+    if pa.types.is_duration(kind):
+        column = column.cast(pa.duration("ms"), safe=False).cast(pa.int64())
+    elif pa.types.is_floating(kind):  # pandas turns whole numbers into floats to make room for a blank
+        numbers = np.asarray(pc.drop_null(column))
+        if np.all((np.abs(numbers) < 2**63) & (numbers == np.floor(numbers))):
+            column = column.cast(pa.int64(), safe=False)
+    elif pa.types.is_nested(kind):
+        column = pa.array(map(as_text, column.to_pylist()), pa.large_string())
+    try:
+        return column.cast(pa.large_string()).fill_null("")
+    except pa.ArrowInvalid:  # bytes that are no text, as a key written in Avro is
+        return pa.array(((cell or b"").hex() for cell in column.to_pylist()), pa.large_string())
