@@ -2,10 +2,11 @@
 
 import json
 import random
+import re
 
 import pandas as pd
 import pytest
-from helpers import trace_of
+from helpers import ROOT, trace_of
 from typer.testing import CliRunner
 
 import labkit as lk
@@ -155,6 +156,15 @@ def test_what_nothing_explains_shows_the_nearest():
     assert not found.explained and found.lost.empty
     assert found.differences[["key", "start"]].to_numpy().tolist() == [output.loc[7, ["key", "start"]].tolist()]
     assert repr(found).startswith("Unexplained")
+
+
+@pytest.mark.engines
+def test_each_symptom_has_an_example_that_runs():
+    page = (ROOT / "docs" / "symptoms.md").read_text(encoding="utf-8")
+    examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert len(examples) == page.count("\n## ")
+    for example in examples:
+        exec(example, {"lk": lk})
 
 
 @pytest.mark.engines

@@ -51,6 +51,9 @@ class Maintenance(ABC):
             _, serial, window = heappop(self.timers)
             if window.merged:
                 continue
+            if window.end > watermark:  # a session that has grown since
+                heappush(self.timers, (window.end, serial, window))
+                continue
             if not window.due:
                 window.due = True
                 self.reporting.on_due(window)
@@ -107,22 +110,29 @@ class Sessions(Maintenance):
         while first and sessions[first - 1].end >= time + apart:
             first -= 1
         met = sessions[first:last]
-        start, end = min([time, *(s.start for s in met)]), max([time + self.size, *(s.end for s in met)])
+        start, end = time, time + self.size
+        for session in met:
+            start, end = session.start if session.start < start else start, session.end if session.end > end else end
 
         tested = (start, end) if self.profile.late_test == "merged" else (time, time + self.size)
         closes = tested[1] + self.rules.linger + (self.profile.session_closes == "past_end")
-        if self.row_is_late(time) or closes <= self.watermark:
+        if closes <= self.watermark or (time < self.watermark and self.row_is_late(time)):
             self.refusals.append(Refusal(row, *tested, self.profile.late_test))
             return
+        if len(met) == 1 and not (met[0].due or self.rules.eager):  # nobody has seen it yet, so it simply grows
+            met[0].start, met[0].end = start, end
+            met[0].rows.append(row)
+            return
 
-        rows = max((session.rows for session in met), key=len, default=[])  # reused, or a long session would be slow
+        # The longest list is reused, or a long session would be slow.
+        rows = max([session.rows for session in met], key=len) if met else []
         for session in met:
             session.merged = True
             if session.rows is not rows:
                 rows += session.rows
         rows.append(row)
         sessions[first:last] = [self.open(key, start, end, rows)]
-        self.reporting.on_row(sessions[first], replaces=met)
+        self.reporting.on_row(sessions[first], met)
 
     def evict(self, window: Window) -> None:
         if self.profile.closed_sessions == "evicted":
