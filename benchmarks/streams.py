@@ -78,10 +78,9 @@ def main() -> None:
     line("The largest chart of those rows", largest / 1e6, 2, "MB")
 
     for engine, batch_size in {"flink": None, "kafka": None, "storm": None, "beam": 10_000, "spark": 10_000}.items():
-        real(lk.example("total"), engine, None)
         cadence = "in batches of 10,000" if batch_size else "at a step a row"
         line(
-            f"A million rows through a warm `{engine}`, {cadence}",
+            f"A million rows through `{engine}`, from cold, {cadence}",
             seconds(partial(real, trace, engine, batch_size)),
             60 if batch_size else 30,
         )

@@ -57,10 +57,10 @@ class Choice:
             driver.check_extra(self.version)
         return driver.check(self.version)
 
-    def prepare(self, task: Task) -> Launch:
+    def prepare(self, task: Task, long: bool = False) -> Launch:
         """Fetch and build whatever is missing."""
         self.check()
-        return self.engine.driver.prepare(self.version, task)
+        return self.engine.driver.prepare(self.version, task, long)
 
     def rules(self, query: Query) -> Rules:
         delay, lateness = (self.options.get(name, getattr(query, name)) for name in ("delay", "lateness"))

@@ -19,16 +19,9 @@ from labkit.paths import cache_dir
 
 _HERE = Path(__file__).parent
 
-# Quick to start and small when idle, which suits short traces. The heap still grows for a long one.
-_JVM_FLAGS = (
-    "-XX:+UseSerialGC",
-    "-XX:TieredStopAtLevel=1",
-    "-Xms16m",
-    "-XX:-ShrinkHeapInSteps",
-    "-XX:-UsePerfData",
-    "-XX:+ExitOnOutOfMemoryError",
-    "-Djava.net.preferIPv4Stack=true",
-)
+_JVM_FLAGS = ("-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:+ExitOnOutOfMemoryError", "-Djava.net.preferIPv4Stack=true")
+_SPRINT = ("-XX:TieredStopAtLevel=1", "-Xms16m", "-XX:-ShrinkHeapInSteps")  # quick to start, and small when idle
+_MARATHON = ("-Xms768m", "-Xmn384m")  # for a long trace, where the optimising compiler pays
 
 _POM = """<project>
   <modelVersion>4.0.0</modelVersion>
@@ -73,7 +66,7 @@ class JavaDriver:
             find_maven()
         return fetched
 
-    def prepare(self, version: str, task: Task) -> Launch:
+    def prepare(self, version: str, task: Task, long: bool) -> Launch:
         jdk = find_jdk()
         home = _home(self.folder, version)
 
@@ -88,7 +81,7 @@ class JavaDriver:
         sources = self.sources(version)
         classes = _once(home / fingerprint(sources), lambda folder: _compile(jdk, sources, [jars], folder, task), task)
         path = os.pathsep.join([str(classes), str(jars / "*")])
-        return Launch([jdk.tool("java"), *_JVM_FLAGS, "-Djava.io.tmpdir=.", "-cp", path, "Worker", self.entry()])
+        return Launch([jdk.tool("java"), *_jvm_flags(long), "-Djava.io.tmpdir=.", "-cp", path, "Worker", self.entry()])
 
 
 @dataclass(frozen=True)
@@ -138,7 +131,7 @@ class PythonDriver:
             raise Unavailable(f"It needs Python {newest} or earlier. Run: conda env create -f environment.yml")
         return find_jdk(self.newest_java.get(_major(version))) if self.jars else None
 
-    def prepare(self, version: str, task: Task) -> Launch:
+    def prepare(self, version: str, task: Task, long: bool) -> Launch:
         jdk = self._check_system(version)
         home = _home(self.folder, version)
 
@@ -170,7 +163,7 @@ class PythonDriver:
                 _compile(jdk, sources, [site / jars for jars in self.jars], folder, task)
 
         built = _once(home / fingerprint(sources), build, task)
-        command = [python, "-c", "from drivers.common.serve import main; main()", self.entry(), str(built), *_JVM_FLAGS]
+        command = [python, "-c", "from drivers.common.serve import main; main()", self.entry(), str(built), *_jvm_flags(long)]
         return Launch(command, {"PYTHONPATH": str(built)} | ({"JAVA_HOME": str(jdk.home)} if jdk else {}))
 
 
@@ -182,6 +175,10 @@ def fingerprint(sources: tuple[Path, ...]) -> str:
 @cache
 def _files(*patterns: str) -> tuple[Path, ...]:
     return tuple(path for pattern in patterns for path in sorted(_HERE.glob(pattern)))
+
+
+def _jvm_flags(long: bool) -> list[str]:
+    return [*_JVM_FLAGS, *(_MARATHON if long else _SPRINT)]
 
 
 def _major(version: str) -> str:

@@ -22,6 +22,7 @@ from labkit.trace import Trace
 from labkit.trace.options import option
 
 IDLE_SECONDS = 600.0
+LONG_ROWS = 200_000  # from here on, a JVM that is tuned for long work is worth a new start
 
 
 @dataclass
@@ -102,7 +103,7 @@ class _Slot:
         self.jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._worker: Worker | None = None
         self._job: Job | None = None
-        self._closing = False
+        self._closing = self._long = False
         self._thread = threading.Thread(target=self._serve, name="labkit-worker", daemon=True)
         self._thread.start()
 
@@ -150,9 +151,10 @@ class _Slot:
 
     def _step_through(self, job: Job, log: StepLog) -> None:
         choice, trace, task = job.choice, job.trace, job.task
-        if not (self._worker and self._worker.alive()):
+        long = len(trace) >= LONG_ROWS
+        if not (self._worker and self._worker.alive() and self._long >= long):
             self._stop_worker()
-            launch = choice.prepare(task)
+            launch, self._long = choice.prepare(task, long), long
             task.phase = "starting"
             self._worker = Worker(launch)
             self._worker.wait_until_ready(task)

@@ -11,8 +11,7 @@ from . import driver
 _SETTINGS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.driver.memory": "4g",
-    "spark.sql.codegen.wholeStage": "false",
-    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.objectHashAggregate.sortBased.fallbackThreshold": "1000000",
     "spark.sql.streaming.pollingDelay": "1ms",
     "spark.sql.streaming.checkpoint.fileChecksum.enabled": "false",
     "spark.sql.streaming.stateStore.stateSchemaCheck": "false",
@@ -40,6 +39,9 @@ def start(classes: str, jvm_flags: str) -> Run:
     spark = session(classes, jvm_flags)
 
     def run(request: Request) -> None:
+        long = request.rows.stat().st_size > 10**6  # generated code pays only on many rows
+        spark.conf.set("spark.sql.codegen.wholeStage", long)
+        spark.conf.set("spark.sql.codegen.factoryMode", "FALLBACK" if long else "NO_CODEGEN")
         # Each micro-batch broadcasts Hadoop's settings twice, gzipping a thousand defaults that return as classes load.
         hadoop = spark.sparkContext._jsc.hadoopConfiguration()
         hadoop.clear()
