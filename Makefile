@@ -40,6 +40,7 @@ benchmark: $(READY)
 	$(BIN)/python benchmarks/models.py
 	$(BIN)/python benchmarks/lab.py
 	$(BIN)/python benchmarks/streams.py
+	$(BIN)/python benchmarks/validation.py
 
 # Refreshes the committed recordings, tables, outputs and pictures.
 notebooks: $(READY)

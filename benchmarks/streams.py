@@ -78,9 +78,10 @@ def main() -> None:
     line("The largest chart of those rows", largest / 1e6, 2, "MB")
 
     for engine, batch_size in {"flink": None, "kafka": None, "storm": None, "beam": 10_000, "spark": 10_000}.items():
+        real(trace.take(range(1, pool.LONG_ROWS + 1)), engine, 50_000)
         cadence = "in batches of 10,000" if batch_size else "at a step a row"
         line(
-            f"A million rows through `{engine}`, from cold, {cadence}",
+            f"A million rows through a warm `{engine}`, {cadence}",
             seconds(partial(real, trace, engine, batch_size)),
             60 if batch_size else 30,
         )

@@ -1,5 +1,6 @@
 """The `labkit` command. Each subcommand imports what it needs when it runs, so that --help is quick."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -151,6 +152,66 @@ def diagnose(
 
 @app.command()
 @command
+def check(
+    *,
+    expected: Annotated[Path, Argument(help="Cells: key, start, end, count, total; optionally case and topology.")],
+    observed: Annotated[Path, Argument(help="What the job wrote, with the same columns.")],
+    column: Columns = None,
+    updates: Annotated[bool, Option("--updates", help="A cell may have several lines; the last holds.")] = False,
+    spelling: Group,
+    format: Printing = Format.table,
+    chart: Chart = None,
+) -> int:
+    """Compare a job's output with what was expected, cell by cell.
+
+    Exit status: 0 they agree, 1 there is a violation, 2 bad input.
+    """
+    from labkit.commands import inputs, validate
+
+    options = {"columns": inputs.columns(column), "updates": updates, **spelling}
+    return 0 if validate.print_check(expected, observed, format.value, chart, **options) else VIOLATIONS
+
+
+class Study(StrEnum):
+    correctness = "correctness"
+    metamorphic = "metamorphic"
+    scaling = "scaling"
+
+
+@app.command()
+@command
+def study(
+    *,
+    name: Annotated[Study, Argument(metavar="correctness|metamorphic|scaling")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="For the evidence. If it is half done, the study resumes.")],
+    plan: Group,
+    chart: Chart = None,
+) -> int:
+    """Run a validation study on the real engines, and write its evidence with a manifest.
+
+    Exit status: 0 passed, 1 failed, 2 bad input, 3 an engine failed or is not installed.
+    """
+    from labkit.commands.validate import print_study
+
+    return 0 if print_study(name.value, folder, chart, **plan) else VIOLATIONS
+
+
+@app.command()
+@command
+def roundtrip(
+    file: Annotated[Path | None, Argument(metavar="[FILE]", help="Events. By default, each workload.")] = None,
+) -> int:
+    """Check that events come back the same from memory and from JSON Lines.
+
+    Exit status: 0 they do, 1 they do not, 2 bad input.
+    """
+    from labkit.commands.validate import print_round_trips
+
+    return 0 if print_round_trips(file) else VIOLATIONS
+
+
+@app.command()
+@command
 def engines(
     install: Annotated[bool, Option("--install", help="Fetch and build everything, for use offline.")] = False,
     engines: Annotated[
@@ -200,8 +261,8 @@ def reproduce(
 
 @app.command()
 @command
-def verify(folder: Annotated[Path, Argument(metavar="DIR", help="What `labkit reproduce` wrote.")]) -> int:
-    """Check a reproduction against its manifest, and its tables against those that come with the lab.
+def verify(folder: Annotated[Path, Argument(metavar="DIR", help="What `reproduce` or `study` wrote.")]) -> int:
+    """Check a study or a reproduction against its manifest, and a reproduction's tables against the lab's.
 
     Exit status: 0 all is as it should be, 1 something differs, 2 bad input.
     """

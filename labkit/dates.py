@@ -54,6 +54,13 @@ class Dates:
         clock += f" {at.tzname()}" * at.fold  # the hour that comes twice when summer time ends
         return clock if at.date() == (day or self.day) else f"{at.date()} {clock}"
 
+    def in_full(self, ms: int) -> str:
+        """As a reader takes it back, in this zone."""
+        if not (at := self.moment(ms)) or not 1678 < at.year < 2261:
+            return str(ms)
+        twice = at.utcoffset() != at.replace(fold=1 - at.fold).utcoffset()
+        return (at if twice else at.replace(tzinfo=None)).isoformat(" ", "milliseconds").removesuffix(".000")
+
     def ends(self, start: int, end: int) -> tuple[str, str]:
         """The end repeats no date."""
         first = self.moment(start)

@@ -5,6 +5,14 @@ class BadInput(ValueError):
     """A trace, a query or an engine name that cannot be used. The message says why."""
 
 
+class NoRows(BadInput):
+    """A source has nothing in it."""
+
+
+class EngineTrouble(RuntimeError):
+    """An engine is unavailable or has failed, where there is no status to say so in."""
+
+
 class TraceWarning(UserWarning):
     """A file was read, but may not mean what it seems to. `Trace.notes` has the same message."""
 

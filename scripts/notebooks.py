@@ -8,21 +8,27 @@ import nbformat
 from nbclient import NotebookClient
 
 from labkit.commands.reproduce import make_static, reproduce
+from labkit.compare.comparison import RESULTS_CSV
 from labkit.paths import bundled
+
+
+def in_place(scratch: str) -> None:
+    for path in sorted(bundled("notebooks").glob("*.ipynb")):
+        notebook = nbformat.read(path, 4)
+        NotebookClient(notebook, record_timing=False).execute(cwd=scratch)
+        make_static(notebook)
+        for cell in notebook.cells:  # progress leaves an empty output behind
+            if "outputs" in cell:
+                cell.outputs = [output for output in cell.outputs if output.get("data") != {}]
+        nbformat.write(notebook, path)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        for path in sorted(bundled("notebooks").glob("*.ipynb")):
-            notebook = nbformat.read(path, 4)
-            NotebookClient(notebook, record_timing=False).execute(cwd=scratch)
-            make_static(notebook)
-            for cell in notebook.cells:  # progress leaves an empty output behind
-                if "outputs" in cell:
-                    cell.outputs = [output for output in cell.outputs if output.get("data") != {}]
-            nbformat.write(notebook, path)
+        in_place(scratch)
         folder = Path(scratch, "reproduction")
-        assert not reproduce(folder, [], [])
+        with_tables = [path.name for path in bundled("notebooks").glob("*.ipynb") if RESULTS_CSV in path.read_text()]
+        assert not reproduce(folder, with_tables, [])
         shutil.rmtree(bundled("data") / "tables", ignore_errors=True)
         shutil.copytree(folder / "tables", bundled("data") / "tables")
 

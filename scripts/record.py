@@ -21,9 +21,9 @@ def wanted() -> Iterator[tuple[str, lk.Query, tuple[str, ...]]]:
     yield from ((each.name, each.query, MAIN) for behaviours in BEHAVIOURS.values() for each in behaviours)
 
 
-def recordings() -> Iterator[Recording]:
+def recordings(cache: bool = False) -> Iterator[Recording]:
     for name, query, engines in wanted():
-        for outcome in lk.run(lk.example(name), query, engines=engines, cache=False)._outcomes.values():
+        for outcome in lk.run(lk.example(name), query, engines=engines, cache=cache)._outcomes.values():
             assert outcome.state in ("ok", "unsupported"), outcome.message
             engine = outcome.engine if "@" in outcome.engine else f"{outcome.engine}@{outcome.version}"
             if outcome.state == "ok":

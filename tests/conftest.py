@@ -5,11 +5,27 @@ import labkit as lk
 from labkit.paths import cache_dir
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that two processes end at about the same time."""
+    first = ["test_notebooks.py", "test_engines.py"]
+    items.sort(key=lambda item: first.index(item.path.name) if item.path.name in first else len(first))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fresh_logs(tmp_path_factory):
+    """No step log is older than this run of the tests, so whatever is in the cache came from an engine just now."""
+    folder = tmp_path_factory.mktemp("cache")
+    (engines := cache_dir() / "engines").mkdir(parents=True, exist_ok=True)
+    (folder / "engines").symlink_to(engines)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LABKIT_CACHE", str(folder))
+        yield
+
+
 @pytest.fixture
 def own_logs(tmp_path, monkeypatch):
     """A cache with no step logs in it, but with the engines that are installed already."""
     engines = cache_dir() / "engines"
-    engines.mkdir(parents=True, exist_ok=True)
     (tmp_path / "cache").mkdir()
     (tmp_path / "cache" / "engines").symlink_to(engines)
     monkeypatch.setenv("LABKIT_CACHE", str(tmp_path / "cache"))

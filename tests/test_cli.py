@@ -53,7 +53,7 @@ def test_keys_stay_text_in_a_spreadsheet_and_a_terminal(tmp_path):
     [
         ("run -m total", "Name a window"),
         ("reproduce --only nothing", "No notebook matches"),
-        ("reproduce -p source=model", "These notebooks take arrival, artifact"),
+        ("reproduce -p source=model", "These notebooks take arrival"),
         ("verify absent", "Cannot read"),
         ("run -w session", "Name one trace"),
         ("run x.csv -m total -w session", "Name one trace"),

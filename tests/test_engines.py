@@ -4,10 +4,12 @@ from decimal import Decimal
 
 import pandas as pd
 import pytest
+import record
 from helpers import CASES, emitted, expected, trace_of
 
 import labkit as lk
 from labkit.engines.catalog import ENGINES
+from labkit.recordings import read_all
 
 pytestmark = pytest.mark.engines
 
@@ -26,12 +28,16 @@ def test_case(name):
             wanted[f"{language}-python:{options}".rstrip(":")] = lines
     trace = trace_of(case["rows"])
 
-    run = lk.run(trace, lk.Query(**case["query"]), engines=[*wanted, *unsupported], cache=False)
+    run = lk.run(trace, lk.Query(**case["query"]), engines=[*wanted, *unsupported])
 
     assert run.status.state.tolist() == ["ok"] * len(wanted) + ["unsupported"] * len(unsupported)
     assert {engine: emitted(run, engine) for engine in wanted} == wanted
     emissions = run.steps[run.steps.kind == "emit"]
     assert emissions.total.tolist() == [sum(trace.units[row - 1] for row in rows) for rows in emissions.rows]
+
+
+def test_the_recordings_equal_real_runs():
+    assert read_all() == list(record.recordings(cache=True))
 
 
 def test_each_engine_reports_its_own_clock():

@@ -107,7 +107,7 @@ def test_flags():
         ("late-row-open-window", "beam", 1, "on time"),
         ("late-row-open-window", "beam", 2, "behind the watermark, 17, but its window was still open"),
         ("late-row-open-window", "storm", 2, "the row itself was behind the watermark, 17"),
-        ("lateness", "flink", 3, "behind the watermark, 11, but within the lateness"),
+        ("lateness", "flink", 3, "behind the watermark, 11 inclusive, but within the lateness"),
         ("delay", "kafka", 5, "its window, [0, 10), had closed at the stream time less grace, 11"),
         ("partly-late", "spark", 3, "its window, [8, 14), had closed at the watermark, 15"),
         ("one-batch", "storm", 3, "the scan of the shared queue missed it, having stopped at a row far ahead"),
@@ -132,3 +132,21 @@ def test_the_story_of_a_window_that_never_fired_or_never_was():
     assert "It refused row 2 (time 3)" in lk.run(trace_of("15 3"), "tumbling:10", engines="beam-model").why("A", 0)
     with pytest.raises(ValueError, match=r"starts at 3\. The nearest start at 0 and 10"):
         recorded("boundary").why("A", 3)
+
+
+@pytest.mark.parametrize(
+    ("rows", "query", "engine", "reason"),
+    [
+        ("1 12", lk.Query("tumbling:10", flush=False), "spark-model:no_data_batches=off", "no further step came"),
+        ("30 5", "difference:10", "kafka-model", "every window that could hold it had closed"),
+        ("10 9", "tumbling:10", "flink-model", "[0, 10), had closed at the watermark, 9 inclusive"),
+    ],
+)
+def test_reasons_at_the_edges(rows, query, engine, reason):
+    assert reason in " ".join(lk.run(trace_of(rows), query, engines=engine).verdicts.reason)
+
+
+def test_sessions_are_listed_whole_and_a_refused_one_has_a_story():
+    run = lk.run(trace_of("1 7/B 4"), "session:5", engines="flink-model,kafka-model")
+    assert "Flink model has the sessions of rows {1} and {3}" in run.divergences.explanation[0]
+    assert "It refused row 2" in lk.run(trace_of("20 3"), "session:5", engines="flink-model").why("A", 3)

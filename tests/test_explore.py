@@ -149,13 +149,29 @@ def test_diagnose_finds_a_zone_in_an_export_that_is_cut_short():
     assert "as in UTC+05:30" in repr(found)
 
 
-def test_what_nothing_explains_shows_the_nearest():
+def test_diagnose_says_what_it_did_not_compare():
+    output = output_of("flink-model", lk.Query("tumbling:5s", delay="2s"))
+    shorter = lk.diagnose(STREAM.take(range(300, 1200)), output, engines="flink-model")
+    assert shorter.explained and "covers more time than the input" in repr(shorter)
+    assert "before or after the output" in repr(lk.diagnose(STREAM, output[:40], engines="flink-model"))
+    early = trace_of("100 105 5 111 125")
+    assert lk.diagnose(early, output_of("flink-model", "tumbling:10", early), engines="flink-model").lost.row[0] == 3
+
+
+def test_no_delay_helps_a_clock_that_stands_still():
+    swept = lk.sweep(trace_of("1@p 25@p 38@p", partition_count=2), "tumbling:10", delays=[0], engines="flink-model")
+    with pytest.warns(UserWarning, match="No window fires before the flush, since a partition is empty"):
+        swept.smallest_delay()
+
+
+@pytest.mark.parametrize("column", ["total", "count"])
+def test_what_nothing_explains_shows_the_nearest(column):
     output = output_of("flink-model", lk.Query("tumbling:5s", delay="2s")).reset_index(drop=True)
-    output.loc[7, "total"] += 1
+    output.loc[7, column] += 5
     found = lk.diagnose(STREAM, output, engines="flink-model,storm-model")
     assert not found.explained and found.lost.empty
     assert found.differences[["key", "start"]].to_numpy().tolist() == [output.loc[7, ["key", "start"]].tolist()]
-    assert repr(found).startswith("Unexplained")
+    assert repr(found).startswith("Unexplained") and "delay 2s" in repr(found) and "overwrite" not in repr(found)
 
 
 @pytest.mark.engines

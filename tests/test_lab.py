@@ -207,3 +207,13 @@ def test_the_lab_in_jupyterlab(page, tmp_path):
     page.get_by_role("tab", name="Results").click()
     expect(page.locator(".content")).to_contain_text("[1, 26] = 8")
     assert page.problems == []
+
+
+def test_dates_stay_dates_in_the_grid_and_can_be_typed():
+    trace = lk.Trace.parse("time\n2024-10-27T00:30:00Z\n2024-10-27T05:00:00.250Z", zone="Europe/Berlin")
+    lab = lk.Lab(trace, confirm=False)
+    rows = lab._widget.state["draft"]["rows"]
+    assert [row[0] for row in rows] == ["2024-10-27 02:30:00.000+02:00", "2024-10-27 06:00:00.250"]
+    assert lab.trace == trace
+    edit(lab, rows=[[str(trace.times[1]), *rows[0][1:]], ["2024-10-27 06:00:01", *rows[1][1:]]])
+    assert lab.trace.times == (trace.times[1], trace.times[1] + 750)

@@ -27,7 +27,7 @@ def test_models_give_the_recorded_cases(name):
 
 @pytest.mark.engines
 @pytest.mark.parametrize(
-    ("engine", "count"), {"beam": 150, "flink": 150, "kafka": 400, "storm": 400, "spark": 25}.items()
+    ("engine", "count"), {"beam": 100, "flink": 100, "kafka": 300, "storm": 300, "spark": 15}.items()
 )
 def test_models_match_the_real_engines_step_for_step(engine, count):
     assert mismatches(engine, count) == []

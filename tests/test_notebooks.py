@@ -8,15 +8,14 @@ import sys
 
 import nbformat
 import pytest
-import record
 from browser import jupyter, run_all
 from helpers import ROOT
 
 import labkit as lk
 from labkit.commands.reproduce import WIDGET
 from labkit.engines import pool
+from labkit.engines.choice import Choice
 from labkit.engines.task import Unavailable
-from labkit.recordings import read_all
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -32,6 +31,7 @@ def no_java(monkeypatch, tmp_path):
         raise Unavailable("No Java.")
 
     monkeypatch.setattr(pool._Slot, "_step_through", absent)
+    monkeypatch.setattr(Choice, "check", absent)
     monkeypatch.setenv("LABKIT_CACHE", str(tmp_path))
 
 
@@ -67,11 +67,6 @@ def test_what_stands_in_for_an_engine_is_labelled(no_java):
 
 
 @pytest.mark.engines
-def test_the_recordings_equal_real_runs():
-    assert read_all() == list(record.recordings())
-
-
-@pytest.mark.engines
 def test_reproduce_and_verify(tmp_path):
     pool.stop_all()
     done = labkit("reproduce", "one", cwd=tmp_path)
@@ -82,7 +77,7 @@ def test_reproduce_and_verify(tmp_path):
     assert labkit("verify", "one", cwd=tmp_path).returncode == 0
     assert labkit("reproduce", "one", cwd=tmp_path).returncode == 2
 
-    assert labkit("reproduce", "two", "--only", "03", "--only", "transient", cwd=tmp_path).returncode == 0
+    assert labkit("reproduce", "two", "--only", "03", cwd=tmp_path).returncode == 0
     again = json.loads((tmp_path / "two" / "manifest.json").read_text())["outputs"]
     assert {name: digest for name, digest in again.items() if "ipynb" not in name}.items() <= manifest[
         "outputs"

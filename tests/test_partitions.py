@@ -45,6 +45,15 @@ def test_kafka_counts_a_key_apart_in_each_partition():
     run = lk.run(trace_of("1@p 2@q 3@q"), "tumbling:10", engines=MODELS)
     assert emitted(run, "kafka-model") == ["4: 0 10 A 1", "4: 0 10 A 2 3"]
     assert "overwrite each other for 'A'" in run.status.message[2]
+    assert "one partition's result overwrites another's" in run.divergences.explanation[0]
+    told = run.why("A", 0)
+    assert "in partition p took row 1" in told and "in partition q took rows 2 and 3" in told and "Late" not in told
+
+
+def test_partitions_are_blamed_only_if_they_are_the_reason():
+    run = lk.run(trace_of("1@p 2/B@q"), lk.Query("tumbling:10", flush=False), engines=MODELS)
+    assert not run.verdicts.reason.str.contains("since").any()
+    assert len(lk.find_divergence("tumbling:10", "flink-model", "spark-model", cause="partitions").partition_names) == 2
 
 
 def test_a_story_names_the_partition_that_held_time_back():

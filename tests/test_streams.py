@@ -83,7 +83,7 @@ def test_a_kafka_dump_has_times_keys_and_partitions():
         "2024-05-31 07:00:05 -0500",
         "2024-05-31T17:30:05+05:30[Asia/Kolkata]",
         "20240531T120005Z",
-        "31/05/24 12:00:05",
+        "5/31/24 12:00:05",
         "31-May-2024 12:00:05",
         "May 31, 2024, 12:00:05\u202fPM",
         "Fri, 31 May 2024 12:00:05 GMT",
@@ -120,7 +120,8 @@ def test_options_that_settle_a_time(text, options, ms):
         ("time\n01/02/2024", "line 2: .*day or the month first.*day_first="),
         ("time\n13/02/2024\n02/13/2024", "line 3: .*does not have the day first"),
         ("time\n2024-02-30 10:00", "line 2: .*not a number, or a date"),
-        ("time\n12:00:05", "line 2: .*not a number, or a date"),
+        ("time\n12:00:05", "line 2: .*column named date"),
+        ("time\n24/05/31 14:30", "line 2: .*two readings"),
         ("time\n2024-05-31 12:00 EST", "line 2: .*several zones.*zone="),
         ("time\n2024-05-31 12:00Z\n2024-05-31 12:00", "line 3: .*has no zone, though others have"),
         ("time\n1717156805.25", "line 2: .*unit='s'"),
@@ -154,6 +155,30 @@ def test_nothing_changes_without_a_word():
         lk.Trace.parse("time,partition\n1,0\n2,2")
 
 
+def test_an_order_or_a_time_that_cannot_be_right_is_pointed_out():
+    for times, keys, words in (
+        (range(200, 0, -1), "A" * 200, "newest first"),
+        ([*range(100), *range(100)], "A" * 100 + "B" * 100, "key by key"),
+        ([NOON, NOON // 1000, NOON], "AAA", "in 1970 or before, unlike the rest, in 1 row from row 2"),
+    ):
+        with pytest.warns(TraceWarning, match=words):
+            lk.Trace.from_frame(pd.DataFrame({"time": times, "key": list(keys)}))
+
+
+def test_kcat_with_another_unit_a_tombstone_and_its_own_remarks():
+    lines = [kcat(0, EVENTS[0] | {"ts": NOON * 1000}), '{"topic": "t", "ts": 1, "payload": null}', "% Reached end"]
+    trace = lk.Trace.parse("\n".join(lines), time="payload.ts", unit="us", arrival="ts")
+    assert (trace.times, trace.arrivals) == ((NOON,), (NOON + 99_000,))
+    assert "Skipped 1 record with no payload." in trace.notes
+
+
+def test_keys_that_are_null_objects_or_bytes():
+    trace = lk.Trace.parse('{"ts": 1, "key": null}\n{"ts": 2, "key": {"id": "a"}}')
+    assert trace.keys == ("", '{"id":"a"}')
+    assert any("makes a tick, in 1 row" in note for note in trace.notes)
+    assert lk.Trace.from_frame(pd.DataFrame({"time": 1, "key": [b"A"]})).keys == ("A",)
+
+
 @pytest.mark.parametrize(("way", "keys"), [("tick", ("A", "")), ("skip", ("A",)), ("group", ("A", "(blank)"))])
 def test_blank_keys(way, keys):
     trace = lk.Trace.parse("1,A\n2,", blank_keys=way)
@@ -178,7 +203,7 @@ def test_displays_show_dates_in_the_chosen_zone_and_tables_hold_ms():
     run = lk.run(lk.Trace.parse(text, zone="Europe/Berlin"), "tumbling:1min", engines="flink-model")
     assert run.results.start[0] == NOON - 5000
     assert "14:00:00 to 14:01:00" in repr(run) and "Europe/Berlin, on 2024-05-31" in repr(run)
-    assert "[14:00:00, 14:01:00), had closed at the watermark, 14:01:09.999" in run.verdicts.reason[2]
+    assert "[14:00:00, 14:01:00), had closed at the watermark, 14:01:09.999 inclusive" in run.verdicts.reason[2]
     assert run.why("all", "14:00") == run.why("all", "2024-05-31T12:00Z") == run.why("all", NOON - 5000)
     assert "event time (Europe/Berlin, 2024-05-31)" in run.lifecycle_chart().to_json(validate=False)
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from math import ceil, floor, log10
 
 import altair as alt
@@ -28,11 +29,11 @@ class TimeAxis:
         ms_a_pixel = max(high - low, 4) / (width - left - right)
         return cls(low - left * ms_a_pixel, low + (width - left) * ms_a_pixel, width, when)
 
-    @property
+    @cached_property
     def unit(self) -> str:
         return next((unit for unit, ms in UNITS.items() if self.high - self.low >= 5 * ms), "ms")
 
-    @property
+    @cached_property
     def origin(self) -> int:
         unit = UNITS[self.unit]
         step: int = unit * 10 ** len(str(int((self.high - self.low) / unit)))
@@ -40,10 +41,13 @@ class TimeAxis:
 
     def x(self, time: float) -> float:
         """In the axis's unit, and kept inside the panel."""
-        return round((min(max(time, self.low), self.high) - self.origin) / UNITS[self.unit], 4)
+        return round((self._inside(time) - self.origin) / UNITS[self.unit], 4)
 
     def pixel(self, time: float) -> float:
-        return (min(max(time, self.low), self.high) - self.low) / self.ms(1)
+        return (self._inside(time) - self.low) * self.width / (self.high - self.low)
+
+    def _inside(self, time: float) -> float:
+        return self.low if time < self.low else self.high if time > self.high else time
 
     def ms(self, pixels: float) -> float:
         return pixels * (self.high - self.low) / self.width
@@ -55,7 +59,8 @@ class TimeAxis:
     @property
     def title(self) -> str:
         if self.dated:
-            days = dict.fromkeys(str(self.when.moment(time).date()) for time in (self.low, self.high))  # type: ignore[union-attr]
+            ends = map(self.when.moment, (self.low + self.ms(12), self.high - self.ms(12)))
+            days = dict.fromkeys(str(at.date()) for at in ends if at)
             return f"event time ({self.when.zone}, {'from ' * (len(days) > 1)}{next(iter(days))})"
         return f"event time ({self.unit}{f', from {self.origin} ms' * bool(self.origin)})"
 
@@ -66,8 +71,8 @@ class TimeAxis:
             first, last = ceil((self.low + self.ms(12) + ahead) / step), floor((self.high - self.ms(12) + ahead) / step)
             times = [count * step - ahead for count in range(first, last + 1)]
             return [(self.x(time), _short(self.when.moment(time), step)) for time in times]  # type: ignore[arg-type]
-        low, high = self.x(self.low), self.x(self.high)
-        least = max((high - low) * 34 / self.width, 1)
+        low, high = self.x(self.low + self.ms(4)), self.x(self.high - self.ms(6))  # clear of the next panel's labels
+        least = max((high - low) * 34 / (self.width - 10), 1)
         step = next(size for unit in (1, 2, 5, 10) if (size := unit * 10 ** floor(log10(least))) >= least)
         return [(count * step, str(count * step)) for count in range(ceil(low / step), floor(high / step) + 1)]
 

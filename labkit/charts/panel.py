@@ -13,6 +13,7 @@ from labkit.charts.theme import text_width
 from labkit.compare.clocks import Clock
 from labkit.compare.lives import Moment, Pane
 from labkit.compare.table import FLAG
+from labkit.query import UNITS
 from labkit.steplog import Emission, Outcome
 from labkit.trace import Trace
 from labkit.words import listing, printable
@@ -47,6 +48,8 @@ class Frame:
 
     def line(self, row: int) -> float:
         """A row's own number, unless rows are left out. One that is left out falls between two lines."""
+        if isinstance(self.rows, range) and row in self.rows:
+            return row
         return self.rows[0] + bisect_left(self.rows, row) - 0.5 * (row not in self.rows)
 
     def y(self, moment: Moment) -> float:
@@ -79,6 +82,7 @@ class Panel:
         self.frame, self.trace, self.outcome, self.key = frame, trace, outcome, key
         self.panes, self.facts, self.verdicts = facts.panes, facts, facts.verdicts
         self.rows = frame.rows[:-1] if frame.rows[-1] == trace.flush_step else frame.rows
+        self._drawn = frozenset(self.rows)
         self.emissions = [emission for emission in facts.emissions if emission.step in frame.rows]
         # By line: what a label should not cover, and how much that would matter.
         self.taken: dict[int, list[tuple[Box, float]]] = defaultdict(list)
@@ -128,13 +132,17 @@ class Panel:
             tip = f"{self._label(pane)} {'is ' * (pane.state == 'open')}{pane.state}"
             xs = self.frame.span(pane.start, pane.end)
             yield self._shape(pane.state, xs, ys, tip=tip)
-            yield self._shape("lit", xs, ys, rows=[row for row in sorted(pane.rows) if row in self.rows])
+            yield self._shape("lit", xs, ys, rows=sorted(pane.rows.intersection(self._drawn)))
             for x in xs * (pane.state == "lingers" and not self.frame.lane):
                 self._occupy((x, x), ys, 1)
 
     def _clock(self) -> Iterator[Mark]:
         """Where the clock is stream time, windows fire a grace period behind it, so that line is drawn too."""
         yield from self._staircase("clock", 0)
+        time, first = self.frame.time, self.facts.clock.before(self.frame.rows[0])
+        if first is not None and first > time.high:  # in a zoom, it may be out of sight from the start
+            y = self.frame.line(self.frame.rows[-1]) + FIRING + 11 / self.frame.row_height
+            yield self._point("far", time.high - time.ms(4), y, 0, text=f"clock: past {time.when(first)} →")
         if (grace := self.outcome.rules.clock_lead) > 0:
             yield from self._staircase("less grace", grace)
 
@@ -201,11 +209,12 @@ class Panel:
             what += f": {self.facts.reasons[row]}" if row in self.facts.reasons else ""
             where = f"partition {printable(self.trace.partitions[row - 1], 40)}, " if self.trace.partitions else ""
             yield self._point(name, time, line, 5, row=row, tip=f"row {row}: time {axis.when(time)}, {where}{what}")
-            if time > axis.high and time < 10**7:
+            if time > axis.high and time < 10**7 and name != "other key":
+                text = f"{(time - axis.origin) / UNITS[axis.unit]:.7g}"
                 y = line - 9 / self.frame.row_height
-                yield self._point("far", axis.high - axis.ms(6), y, 0, text=str(time))
+                yield self._point("far", axis.high - axis.ms(6), y, 0, text=text)
                 right, middle = self._pixels(axis.high, y)
-                self._take((right - 6 - text_width(str(time), 10), middle - 5, right, middle + 5), 10)
+                self._take((right - 6 - text_width(text, 10), middle - 5, right, middle + 5), 10)
 
     def _labels(self) -> Iterator[Mark]:
         """Each count goes to the free place nearest its line. With no free place, the tooltip still has it."""

@@ -15,8 +15,8 @@ from labkit.steplog import Outcome
 from labkit.words import listing
 
 WIDTH, HEIGHT = 270, 210
-_COLOURS = [BLUE, BROWN, GREEN, PINK, INK]
-_SHAPES = ["circle", "square", "triangle-up", "diamond", "cross"]
+COLOURS = [BLUE, BROWN, GREEN, PINK, INK]
+SHAPES = ["circle", "square", "triangle-up", "diamond", "cross"]
 _DASHES = [[1, 0], [5, 2], [2, 2], [7, 2, 2, 2], [1, 3]]
 
 
@@ -83,10 +83,10 @@ def _panel(points: list[dict[str, Any]], x: alt.X, y: alt.Y, title: str) -> alt.
         symbolDash=[1, 0],
     )
     base = alt.Chart(alt.NamedData("sweep")).encode(
-        x=x, y=y, color=alt.Color("model:N", scale=alt.Scale(domain=names, range=_COLOURS), legend=key)
+        x=x, y=y, color=alt.Color("model:N", scale=alt.Scale(domain=names, range=COLOURS), legend=key)
     )
     dashes = alt.StrokeDash("model:N", scale=alt.Scale(domain=names, range=_DASHES), legend=None)
-    shapes = alt.Shape("model:N", scale=alt.Scale(domain=names, range=_SHAPES), legend=key)
+    shapes = alt.Shape("model:N", scale=alt.Scale(domain=names, range=SHAPES), legend=key)
     lines = base.mark_line(strokeWidth=1.5).encode(strokeDash=dashes)
     dots = base.mark_point(size=42, opacity=1, strokeWidth=1.4).encode(shape=shapes, tooltip="tip:N")
     heading = alt.TitleParams(title, fontSize=12, offset=6, frame="group")

@@ -43,6 +43,9 @@ def _rule(color: str, width: float, **more: Any) -> dict[str, Any]:
 MARKS: dict[str, dict[str, Any]] = {
     "batch": {"type": "rect", "fill": INK, "fillOpacity": 0.045},
     "differs": {"type": "rect", "fill": AMBER, "fillOpacity": 0.24},
+    "right": {"type": "rect", "fill": INK, "fillOpacity": 0.07},
+    "fewer": {"type": "rect", "fill": RED, "fillOpacity": 0.3},
+    "more": {"type": "rect", "fill": BLUE, "fillOpacity": 0.3},
     "separator": _rule(FAINT, 0.6),
     "open": {"type": "rect", "fill": BLUE, "fillOpacity": 0.19},
     "never fired": {"type": "rect", "fill": QUIET, "fillOpacity": 0.26},
@@ -76,6 +79,7 @@ MARKS: dict[str, dict[str, Any]] = {
     "no": _point("circle", 95, "white", QUIET, 1.2),
     "unsupported": _point("M-1,0L1,0", 80, None, QUIET, 1.2),
     "plain": _text(11, INK, "left"),
+    "figure": _text(11, INK, "center"),
     "count": _text(10.5, BLUE, "center", "bold"),
     "far": _text(10, GREEN, "right"),
     "heading": _text(13, INK, "left", "bold"),

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from labkit.errors import BadInput, EngineWarning, TraceWarning
+from labkit.errors import BadInput, EngineTrouble, EngineWarning, TraceWarning
 
 VIOLATIONS, BAD_INPUT, ENGINE_TROUBLE = 1, 2, 3
 
@@ -92,12 +92,25 @@ _GROUPS: dict[str, dict[str, Any]] = {
         "batch_size": whole("A step for every N rows."),
         "batch_every": text("D", "A step for each such stretch of arrival time."),
     },
+    "plan": {
+        "engines": text("A,B", "By default, reference,beam,spark,flink,kafka."),
+        "workloads": text("A,B", "Of payments, iot, clickstream, auction and market. Scaling takes one."),
+        "seeds": whole("For each workload and mutant. By default, 10."),
+        "events": whole("In a case. By default, 300."),
+        "tlc": text("FILE", "A Parquet file of NYC taxi trips, as a further workload."),
+        "tlc_sha256": text("HEX", "That file's checksum."),
+        "topology": text("NAME", "For scaling: window, dedup, guard or guard+dedup."),
+        "sizes": text("N,N", "For scaling. By default, 10000,100000,1000000."),
+        "repetitions": whole("For scaling. By default, 5."),
+        "parallelism": whole("For scaling. By default, 4."),
+    },
     "zoom": {
         "zoom": text("KEY", "Only this key's windows. '' chooses the worst."),
         "since": text("TIME", "Only windows from this time: ms, or a date.", "--from"),
         "until": text("TIME", "Only windows before this time.", "--to"),
     },
 }
+_GROUPS["spelling"] = {name: _GROUPS["reading"][name] for name in ("unit", "zone", "day_first", "decimal")}
 
 
 def command(body: Callable[..., int | None]) -> Callable[..., None]:
@@ -120,6 +133,9 @@ def command(body: Callable[..., int | None]) -> Callable[..., None]:
         except BadInput as error:
             print(f"Error: {error}", file=sys.stderr)
             status = BAD_INPUT
+        except EngineTrouble as error:
+            print(f"Error: {error}", file=sys.stderr)
+            status = ENGINE_TROUBLE
         raise typer.Exit(status or 0)
 
     named = inspect.Parameter.KEYWORD_ONLY

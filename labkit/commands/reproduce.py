@@ -1,14 +1,10 @@
 """`labkit reproduce`."""
 
-import hashlib
-import importlib.metadata
 import json
 import logging
 import os
-import platform
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,19 +14,14 @@ import vl_convert
 
 from labkit.charts.figure import LIVE
 from labkit.compare.comparison import RESULTS_CSV
-from labkit.engines.catalog import MAIN, PAPER
-from labkit.engines.choice import choose
-from labkit.engines.task import Unavailable
-from labkit.engines.tools import find_jdk
 from labkit.errors import BadInput
+from labkit.manifest import FORMAT, digest, versions
 from labkit.paths import bundled
 from labkit.trace.examples import example_files
 from labkit.words import listing
 
-FORMAT = 1
 FIXED = {"source": "engine", "cache": False}
 WIDGET = "application/vnd.jupyter.widget-view+json"
-_PACKAGES = ("window-lab", "altair", "vl-convert-python", "pandas", "papermill")
 
 
 def reproduce(folder: Path, only: Sequence[str], settings: Sequence[str]) -> list[str]:
@@ -66,7 +57,7 @@ def reproduce(folder: Path, only: Sequence[str], settings: Sequence[str]) -> lis
     inputs += (file for path in given for file in (path, *path.glob("*.csv")) if os.path.isfile(file))  # noqa: PTH113
     manifest = {
         "format": FORMAT,
-        "versions": dict(_versions()),
+        "versions": versions(("altair", "vl-convert-python", "papermill")),
         "parameters": parameters,
         "notebooks": {path.stem: errors.get(path.stem, "ok") for path in notebooks},
         "inputs": {path.name: digest(path) for path in inputs},
@@ -75,10 +66,6 @@ def reproduce(folder: Path, only: Sequence[str], settings: Sequence[str]) -> lis
     (folder / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
     print(f"Wrote {folder}. To check it: labkit verify {folder}", file=sys.stderr)
     return list(errors.values())
-
-
-def digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def make_static(notebook: Any) -> None:
@@ -116,17 +103,10 @@ def _extract(copy: Path, folder: Path) -> tuple[str, str] | None:
     nbformat.write(notebook, copy)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     for mime, part, suffix in ((LIVE, "figures", "svg"), (RESULTS_CSV, "tables", "csv")):
-        for number, data in enumerate((o["data"][mime] for o in outputs if mime in o.get("data", {})), 1):
+        shown = (output["data"][mime] for output in outputs if mime in output.get("data", {}))
+        # A chart of timings differs from run to run, so it stays in its notebook.
+        for number, data in enumerate((data for data in shown if mime != LIVE or "usermeta" not in data), 1):
             text = vl_convert.vegalite_to_svg(json.dumps(data)) if mime == LIVE else data
             (folder / part / f"{copy.stem}-{number:02}.{suffix}").write_bytes(text.encode())
     warned = (output.get("text", "").partition("EngineWarning: ")[2] for output in outputs)
     return next((("EngineWarning", text.splitlines()[0]) for text in warned if text), None)
-
-
-def _versions() -> Iterator[tuple[str, object]]:
-    yield "python", platform.python_version()
-    yield "system", f"{platform.system()} {platform.machine()}"
-    with suppress(Unavailable):
-        yield "java", find_jdk().version
-    yield from ((package, importlib.metadata.version(package)) for package in _PACKAGES)
-    yield from ((choice.asked, choice.version) for choice in choose([*MAIN, *PAPER]))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from labkit.commands.reproduce import FORMAT, digest
 from labkit.errors import BadInput
+from labkit.manifest import FORMAT, digest
 from labkit.paths import bundled, read_text
 from labkit.words import listing, plural
 
@@ -14,8 +14,10 @@ from labkit.words import listing, plural
 class Manifest(msgspec.Struct):
     format: int
     parameters: dict[str, object]
-    notebooks: dict[str, str]
     outputs: dict[str, str]
+    notebooks: dict[str, str] = {}
+    study: str = ""
+    state: str = ""
 
 
 def verify(folder: Path) -> bool:
@@ -35,12 +37,16 @@ def verify(folder: Path) -> bool:
         for each in (bundled("data") / "tables").glob("*.csv")
         if each.stem.rpartition("-")[0] in manifest.notebooks
     }
-    if manifest.parameters:
+    if manifest.study:
+        endings = {"passed": "passed", "unfinished": "is unfinished: run it again to resume"}
+        verdict = f"The {manifest.study} study {endings.get(manifest.state, 'failed')}."
+        problems += [verdict] * (manifest.state != "passed")
+    elif manifest.parameters:
         verdict = f"The tables were not compared with the lab's, since {listing(manifest.parameters)} was set."
     else:
         own = {name: each for name, each in found.items() if name.startswith("tables/")}
         problems += _differences(own, tables, "the lab's tables")
-        verdict = f"{plural(len(tables), 'table')} equal the lab's."
+        verdict = f"The tables ({len(tables)}) equal the lab's."
     print("\n".join(problems) or f"{plural(len(found), 'file')} match the manifest. {verdict}")
     return not problems
 

@@ -163,7 +163,14 @@ class PythonDriver:
                 _compile(jdk, sources, [site / jars for jars in self.jars], folder, task)
 
         built = _once(home / fingerprint(sources), build, task)
-        command = [python, "-c", "from drivers.common.serve import main; main()", self.entry(), str(built), *_jvm_flags(long)]
+        command = [
+            python,
+            "-c",
+            "from drivers.common.serve import main; main()",
+            self.entry(),
+            str(built),
+            *_jvm_flags(long),
+        ]
         return Launch(command, {"PYTHONPATH": str(built)} | ({"JAVA_HOME": str(jdk.home)} if jdk else {}))
 
 

@@ -5,6 +5,7 @@ import os
 import queue
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -30,10 +31,13 @@ class Job:
     """One engine's run. `future` gives an outcome whatever happens to the engine."""
 
     choice: Choice
-    trace: Trace
     outcome: Outcome
-    silence: float
+    keys: Sequence[str]  # by their numbers in the rows
+    length: int  # in rows, without the flush
+    pipeline: str = "driver"
+    query: object = None
     rows: bytes = b""
+    silence: float = field(default_factory=lambda: _limit("LABKIT_TIMEOUT", 120))
     cached_at: Path | None = None
     task: Task = field(default_factory=Task)
     future: Future[Outcome] = field(default_factory=Future)
@@ -50,15 +54,14 @@ class Job:
 
 def submit(choice: Choice, trace: Trace, query: Query, *, use_cache: bool) -> Job:
     started = time.perf_counter()
-    job = Job(choice, trace, choice.outcome(trace, query), _limit("LABKIT_TIMEOUT", 120))
+    job = Job(choice, choice.outcome(trace, query), trace.key_names, len(trace))
     if job.outcome.state != "ok":
         job.future.set_result(job.outcome)
         return job
-    job.rows = wire_rows(trace, job.outcome.rules)
+    job.rows, job.query = wire_rows(trace, job.outcome.rules), wire_query(trace, job.outcome.rules, choice.switches)
     if use_cache:
         source = fingerprint(choice.engine.driver.sources(choice.version))
-        asked = wire_query(trace, job.outcome.rules, choice.switches)
-        job.cached_at = cache.entry(choice.name, choice.version, source, asked, trace.key_names, job.rows)
+        job.cached_at = cache.entry(choice.name, choice.version, source, job.query, trace.key_names, job.rows)
         if log := cache.load(job.cached_at):
             seconds = time.perf_counter() - started
             job.future.set_result(replace(job.outcome, log=log, seconds=seconds))
@@ -74,6 +77,11 @@ def submit(choice: Choice, trace: Trace, query: Query, *, use_cache: bool) -> Jo
             message = f"{job.task.warning} To wait instead, set LABKIT_MAX_SECONDS={seconds + 1:.0f}."
             job.future.set_result(replace(job.outcome, state="unsupported", message=message))
             return job
+    return enqueue(job)
+
+
+def enqueue(job: Job) -> Job:
+    choice = job.choice
     with _lock:
         if (choice.name, choice.version) not in _slots:
             _slots[choice.name, choice.version] = _Slot()
@@ -150,8 +158,8 @@ class _Slot:
         return replace(job.outcome, state=state, message=message, log=log, seconds=time.perf_counter() - started)
 
     def _step_through(self, job: Job, log: StepLog) -> None:
-        choice, trace, task = job.choice, job.trace, job.task
-        long = len(trace) >= LONG_ROWS
+        choice, task = job.choice, job.task
+        long = job.length >= LONG_ROWS
         if not (self._worker and self._worker.alive() and self._long >= long):
             self._stop_worker()
             launch, self._long = choice.prepare(task, long), long
@@ -159,14 +167,15 @@ class _Slot:
             self._worker = Worker(launch)
             self._worker.wait_until_ready(task)
         task.phase = "running"
-        query = wire_query(trace, job.outcome.rules, choice.switches)
-        for reply in self._worker.request(choice.engine.driver.entry(), query, job.rows, task, job.silence):
+        for reply in self._worker.request(
+            choice.engine.driver.entry(job.pipeline), job.query, job.rows, task, job.silence
+        ):
             task.step = reply.step
             if reply.kind != "clock":
-                key, rows = trace.key_names[reply.key], tuple(sorted(reply.rows))
+                key, rows = job.keys[reply.key], tuple(sorted(reply.rows))
                 emission = Emission(reply.step, reply.start, reply.end, key, rows, reply.total, reply.kind == "retract")
                 log.emissions.append(emission)
-            elif reply.step != trace.flush_step:
+            elif reply.step <= job.length:
                 log.clocks[reply.step] = reply.clock
 
     def _stop_worker(self) -> None:

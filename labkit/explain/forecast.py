@@ -37,7 +37,8 @@ class Forecast:
         """`watermark, 30`: what the row met, in the engine's own terms."""
         if self.rules.profile.clock_shows == "stream_time":
             return f"stream time{' less grace' * bool(self.rules.trail)}, {self.trace.when(self.watermark(row))}"
-        return f"watermark, {self.trace.when(self.watermark(row) + self.rules.clock_lead)}"
+        inclusive = " inclusive" * (self.rules.profile.clock_shows == "last_closed_ms")
+        return f"watermark, {self.trace.when(self.watermark(row) + self.rules.clock_lead)}{inclusive}"
 
     def label(self, refusal: Refusal) -> str:
         return self.rules.label(*self.trace.when.ends(refusal.start, refusal.end - self.rules.unlabelled))

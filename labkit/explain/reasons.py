@@ -1,6 +1,8 @@
 """The reason for each row's verdict."""
 
 from collections.abc import Mapping
+from functools import cache, partial
+from math import inf
 
 from labkit.explain.forecast import Forecast
 from labkit.explain.wording import held_back
@@ -11,13 +13,15 @@ def reasons(forecast: Forecast, verdicts: Mapping[int, str]) -> dict[int, str]:
     ends: dict[int, int] = {}  # by row: the true end of the first window that reported it
     for emission in reversed(forecast.log.emissions):
         ends.update(dict.fromkeys(emission.rows, emission.end + forecast.rules.unlabelled))
-    why = held_back(forecast.rules, forecast.trace)
+    why = cache(partial(held_back, forecast.rules, forecast.trace))
+    last = next(reversed(forecast.log.clocks.values()), -inf) - forecast.rules.clock_lead
 
     def reason(row: int, verdict: str) -> str:
+        if verdict == "pending" and forecast.rules.profile.fires_in == "next_step" and last >= ends[row]:
+            return "its window came due, and no further step came to fire it"
         if verdict == "pending":
-            return (
-                f"the trace ended before the watermark reached its window's end, {forecast.trace.when(ends[row])}{why}"
-            )
+            end = forecast.trace.when(ends[row])
+            return f"the trace ended before the watermark reached its window's end, {end}{why(ends[row])}"
         return _taken(forecast, row, ends[row]) if verdict == "counted" else refused(forecast, row)
 
     return {row: reason(row, verdict) for row, verdict in verdicts.items()}
@@ -45,6 +49,8 @@ def refused(forecast: Forecast, row: int, start: int | None = None) -> str:
         return f"the row itself was behind the {clock}"
     if len(refusals) > 1:
         return f"{plural(len(refusals), 'window')} that it falls in had closed at the {clock}"
+    if refusals and rules.query.kind == "difference" and refusals[0].start == time:
+        return f"every window that could hold it had closed at the {clock}"
     if refusals:
         what = "the session that it would make" if refusals[0].behind == "merged" else "its window"
         return f"{what}, {forecast.label(refusals[0])}, had closed at the {clock}"
@@ -52,5 +58,5 @@ def refused(forecast: Forecast, row: int, start: int | None = None) -> str:
     if not starts:
         return "no window contains its time"
     if min(starts) + rules.query.size <= forecast.watermark(row):
-        return f"the window that ends at the {clock}, had just fired"
+        return f"its window had fired already, at the {clock}, and a shared buffer computes each window once"
     return "the scan of the shared queue missed it, having stopped at a row far ahead"

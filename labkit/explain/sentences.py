@@ -65,13 +65,13 @@ def _fact(group: Group, rows: Sequence[int], has: Side, lacks: Side) -> str:
 
 
 def _sessions(side: Side, other: Side) -> str:
-    sets = sorted(side.holding - other.holding) or sorted(side.holding)
-    shown = listing((f"{{{', '.join(map(str, rows[:8]))}{', …' * (len(rows) > 8)}}}" for rows in sets), most=4)
+    whole = len(side.holding) <= 4
+    sets = sorted(side.holding if whole else side.holding - other.holding or side.holding)
     if not sets:
         return f"{side.name} has no session here"
-    return (
-        f"{side.name} has {'only ' * (side.holding < other.holding)}the session{'s' * (len(sets) > 1)} of rows {shown}"
-    )
+    shown = listing((f"{{{', '.join(map(str, rows[:8]))}{', …' * (len(rows) > 8)}}}" for rows in sets), most=4)
+    which = ", among others," if len(sets) < len(side.holding) else " only" * (side.holding < other.holding)
+    return f"{side.name} has{which} the session{'s' * (len(sets) > 1)} of rows {shown}"
 
 
 def _because(axes: Sequence[str], first: Side, second: Side, rows: Sequence[int] | None, group: Group) -> str:
@@ -94,6 +94,8 @@ def _clause(axis: str, side: Side, lacking: Sequence[int] | None, group: Group) 
             if setting == FOREVER
             else f"has a {axis} of {spell(int(str(setting)), ' ')}"
         )
+    if setting == "separate" and group.key in forecast.trace.spread_keys:
+        return "counts each partition's rows apart, and one partition's result overwrites another's with its label"
     session = forecast.rules.query.kind == "session"
     if setting == "merged" and not session:
         setting = "window"

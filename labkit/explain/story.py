@@ -44,12 +44,12 @@ def story(explainer: Explainer, key: str, start: int) -> Story:
     tellers: dict[str, list[str]] = {}
     for engine, outcome in explainer.outcomes.items():
         model = explainer.models.get(engine)
-        windows = _windows(outcome.rules, emitted[engine], start, rows)
+        windows = _windows(outcome.rules, trace, emitted[engine], start, rows)
         lines = [
             line for emissions in windows for line in _window(emissions, outcome, model, trace, own, given[engine])
         ]
         lines = lines or list(_no_window(outcome.rules, model, trace, start, given[engine] or sorted(rows)))
-        lines += [f"  {flag.sentence}" for r, flag in explainer.flags[engine].items() if r[:2] == (key, start)]
+        lines += dict.fromkeys(flag.sentence for r, flag in explainer.flags[engine].items() if r[:2] == (key, start))
         tellers.setdefault("\n".join(lines), []).append(explainer.names[engine])
     parts = [f"{listing(names)}\n{_wrapped(text)}" for text, names in tellers.items()]
     return Story(
@@ -69,16 +69,27 @@ def _wrapped(text: str) -> str:
 
 
 def _is_given(rules: Rules, time: int, start: int) -> bool:
-    return bool(rules.query.slide) and start in rules.starts(time)
+    return start in rules.starts(time) if rules.query.slide else rules.query.kind == "session" and time == start
 
 
-def _windows(rules: Rules, emissions: Sequence[Emission], start: int, rows: set[int]) -> list[list[Emission]]:
+def _task(rules: Rules, trace: Trace, rows: Sequence[int]) -> int:
+    """Which operator has these rows: each partition may have its own."""
+    return trace.inputs[rows[0] - 1] if rows and rules.profile.partitions == "separate" else 0
+
+
+def _windows(
+    rules: Rules, trace: Trace, emissions: Sequence[Emission], start: int, rows: set[int]
+) -> list[list[Emission]]:
     """The emissions of each window to tell of. A session may have another start here, so it is found by its rows."""
-    by_label: dict[tuple[int, int], list[Emission]] = {}
+    by_label: dict[tuple[int, int, int], list[Emission]] = {}
+    tasks: dict[tuple[int, int], int] = {}  # a retraction has no rows, so it goes with its label's last emission
     for emission in emissions:
-        by_label.setdefault((emission.start, emission.end), []).append(emission)
+        task = tasks[emission[1:3]] = (
+            _task(rules, trace, emission.rows) if emission.rows else tasks.get(emission[1:3], 0)
+        )
+        by_label.setdefault((emission.start, emission.end, task), []).append(emission)
     if rules.query.kind != "session":
-        return [each for (begins, _), each in by_label.items() if begins == start]
+        return [each for (begins, *_), each in by_label.items() if begins == start]
     held = {label: {row for emission in each for row in emission.rows} for label, each in by_label.items()}
     found = [label for label in by_label if held[label] & rows]
     if rules.eager:  # every size that a session passed through has a label, so keep the last
@@ -96,7 +107,10 @@ def _window(
 ) -> Iterator[str]:
     rules, last = outcome.rules, emissions[-1]
     took = sorted({row for emission in emissions for row in emission.rows})
-    yield f"{rules.label(*trace.when.ends(last.start, last.end))} took {rows_at(took, trace)}."
+    own, given = ([r for r in rows if _task(rules, trace, [r]) == _task(rules, trace, took)] for rows in (own, given))
+    apart = took and rules.profile.partitions == "separate" and last.key in trace.spread_keys
+    where = f" in partition {printable(trace.partitions[took[0] - 1], 40)}" if apart else ""
+    yield f"{rules.label(*trace.when.ends(last.start, last.end))}{where} took {rows_at(took, trace)}."
     if not model:
         steps = listing(dict.fromkeys(emission.step for emission in emissions))
         yield f"  It was emitted at step {steps}. No model matches this engine here, so no reasons are given."
@@ -138,8 +152,7 @@ def _firing(emissions: Sequence[Emission], outcome: Outcome, trace: Trace) -> It
     rules = outcome.rules
     end = emissions[0].end + rules.unlabelled
     needed = end + rules.trail
-    tasks = list(clock.tasks(trace, rules))
-    task = tasks[trace.inputs[emissions[0].rows[0] - 1] if tasks[1:] and emissions[0].rows else 0]
+    task = list(clock.tasks(trace, rules))[_task(rules, trace, emissions[0].rows)]
     closer = next((row for row, *_, top in task if top >= needed), None)
     whose_time = ""
     if trace.partition_count > 1:
@@ -158,6 +171,8 @@ def _firing(emissions: Sequence[Emission], outcome: Outcome, trace: Trace) -> It
         key = trace.keys[closer - 1]
         whose = ", a tick," if not key else f", of key {printable(key, 40)}," if key != emissions[0].key else ""
         fired = "" if not rest else " and fired it" if rest[0] == due else f", and it fired at step {rest[0]}"
+        if rest and rest[0] == trace.flush_step:
+            fired = ", but " + ("only the flush" if rules.query.flush else "no further step") + " came to fire it"
         did = f"was the first{' tick' * (rules.query.clock == 'ticks')} to reach {trace.when(needed)}{whose_time}"
         if trace.times[closer - 1] < needed or (rules.idleness and whose_time):
             did = f"came when every partition had reached {trace.when(needed)} or was idle"
@@ -167,7 +182,7 @@ def _firing(emissions: Sequence[Emission], outcome: Outcome, trace: Trace) -> It
     else:
         never = "it never came due" if not (rest and rules.query.flush) else "only the flush fired it"
         waited = "The clock was held" if rules.held else f"No row reached {trace.when(needed)}"
-        if not rules.held and (why := held_back(rules, trace)):
+        if not rules.held and (why := held_back(rules, trace, end)):
             waited = f"The watermark did not reach {trace.when(end)}{why}"
         yield f"{waited}, so {never}."
 

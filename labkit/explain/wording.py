@@ -46,8 +46,8 @@ CLAUSES = {
     ("late_test", "row"): "tests the row's own time against its {clock}",
     ("late_test", "window"): "tests the row's own window{window} against its {clock}",
     ("late_test", "merged"): "merges a row into any open session before testing lateness",
-    ("session_closes", "at_end"): "refuses a row once the watermark reaches the session's end",
-    ("session_closes", "past_end"): "takes a row until the watermark is past the session's end",
+    ("session_closes", "at_end"): "refuses a row once event time reaches the session's end",
+    ("session_closes", "past_end"): "takes a row until event time is past the session's end",
     ("closed_sessions", "evicted"): "forgets a window once it has closed",
     ("closed_sessions", "cached"): "keeps a closed window in its cache, where a later row can still reach it",
     ("lateness_effect", "refire"): "fires on time and then again for late rows",
@@ -86,8 +86,10 @@ def title(cause: str) -> str:
     return " + ".join(TITLES[axis] for axis in cause.split(" + "))
 
 
-def held_back(rules: Rules, trace: Trace) -> str:
-    """A clause on what kept the clock from the largest time, if that is not the delay alone."""
+def held_back(rules: Rules, trace: Trace, end: float) -> str:
+    """A clause on what kept the watermark from a window's end, if the largest time would have taken it there."""
+    if max(trace.times) - rules.trail < end:
+        return ""
     if rules.query.clock == "ticks":
         return ", since only ticks set it"
     if trace.partition_count == 1 or rules.profile.partitions == "fastest" or rules.idleness:

@@ -21,7 +21,7 @@ from labkit.explore.observed import Observed, observed
 from labkit.model.operator import predict
 from labkit.query import Query, spell
 from labkit.runner import checked, modelled, outcomes_of
-from labkit.steplog import Outcome, remarks
+from labkit.steplog import Emission, Outcome, remarks
 from labkit.trace import Trace
 from labkit.trace.options import Options
 from labkit.trace.output import Source, read_output
@@ -66,8 +66,13 @@ class Diagnosis(Shown):
         """`row, line, time, key, value`: the rows that the job lost. Empty if it is unexplained."""
         trace, rules = self._best.trace, self._outcome.rules
         held = ideal_of(rules, trace)
+        # An output that begins where the job's own results do is whole, so any earlier window was lost whole.
+        first = min(start for _, start, _ in self._seen.lines)
+        whole = not self._seen.trimmed and all(each.start >= first for each in self._outside())
         ideal = [
-            e for e in predict(trace, held).log.emissions if self._fitter.covers(e.start, e.end - rules.unlabelled)
+            each
+            for each in predict(trace, held, clocks=False).log.emissions
+            if self._fitter.covers(each.start, each.end - rules.unlabelled) or (whole and each.start < first)
         ]
         found = losses(members(self._outcome.log.emissions, rules), members(ideal, held), rules)
         lines = [
@@ -88,6 +93,9 @@ class Diagnosis(Shown):
         names = ["key", "start", "end", "count", "total", "nearest_count", "nearest_total"]
         return pd.DataFrame(lines, columns=names, dtype=object)
 
+    def _outside(self) -> list[Emission]:
+        return [each for each in self._outcome.log.emissions if not self._fitter.covers(each.start, each.end)]
+
     def _confirmed(self, cache: bool) -> tuple[Outcome, str]:
         best = self._best
         if self.explained and not best.choice.is_model:
@@ -104,13 +112,13 @@ class Diagnosis(Shown):
         alike = [fit for fit in self._fits if _settings(fit) == _settings(best) and fit.wrong == best.wrong]
         who = f"{listing((fit.choice.asked for fit in alike), 'or')} with {_settings(best)}"
         if self.explained:
-            yield f"Explained: {who} gives all {windows}."
+            yield f"Explained: {who} gives the output's {windows}."
             how = "Predicted by the" if self._outcome.source == "model" else "Confirmed on"
             yield f"{how} {' '.join(self._outcome.heading)}. {self._doubt}".strip()
             yield from (f"So does {fit.choice.asked} with {_settings(fit)}." for fit in self._fits if fit not in alike)
         else:
-            yield f"Unexplained: no engine and settings that were tried give all {windows}."
-            yield f"The nearest is the model of {who}. It differs on {plural(best.wrong, 'window')}."
+            yield f"Unexplained: no engine and settings that were tried give the output's {windows}."
+            yield f"The nearest, going by the models, is {who}. It differs on {plural(best.wrong, 'window')}."
         yield " ".join(self._findings())
         table = self.lost if self.explained else self.differences.dropna(axis=1, how="all")
         if self.explained:
@@ -128,14 +136,19 @@ class Diagnosis(Shown):
             zone = f"UTC{'+' if shift > 0 else '-'}{abs(shift) // 3_600_000:02}:{abs(shift) // 60_000 % 60:02}"
             where = f", as in {zone}" * (best.trace.zone == "UTC")
             way = "ahead of" if shift > 0 else "behind"
-            yield f"The output's times are {spell(abs(shift), ' ')} {way} the input's{where}."
-        if best.adds:
+            are = "are" if self.explained else "were taken to be"
+            yield f"The output's times {are} {spell(abs(shift), ' ')} {way} the input's{where}."
+        if best.adds and self.explained:
             yield "A window's updates each hold its whole count, so adding them counts rows again: overwrite instead."
         if best.delays and best.delays[0] != best.delays[1]:
             low, high = (None if ms is None else spell(ms, " ") for ms in best.delays)
             yield f"Any delay {f'from {low} to {high}' if high else f'of {low} or more'} gives the same."
         if best.query.delay and not best.query.lateness and not best.adds and not best.query.transient:
             yield "Final results cannot tell delay from lateness: this is their sum."
+        if outside := self._outside():
+            rows = plural(len({row for emission in outside for row in emission.rows}), "row")
+            windows = plural(len({emission[1:4] for emission in outside}), "more window")
+            yield f"The input has {windows}, with {rows}, before or after the output; those were not compared."
         if best.trace.partition_count > 1 and best.choice.profile.partitions == "fastest":
             yield "Any job that makes its watermark after merging the partitions acts so."
 
@@ -170,7 +183,7 @@ def diagnose(
     if not trace.key_names:
         raise BadInput("The trace has only ticks, so no job could count anything in it.")
     options = Options(zone=trace.zone or None, day_first=day_first, decimal=decimal)
-    seen = observed(trace, read_output(output, columns, options, trace.times[0]), given if window else None)
+    seen = observed(trace, read_output(output, columns, options, epoch=bool(trace.zone)), given if window else None)
     checked(trace, seen.query)
     queries = [(choice, _query_for(choice, seen, given)) for choice in choose(engines)]
     outcomes = [choice.model().outcome(trace, query) for choice, query in queries]
@@ -191,19 +204,26 @@ def _search(trace: Trace, seen: Observed, able: list[tuple[Choice, Query]]) -> l
     with progress.working("diagnose") as say:
         for found in _stories(trace, seen, able, say):
             fits += found
-            if not all(fit.wrong for fit in fits):
+            if any(map(_is_likely, fits)):
                 break
-    exact = [fit for fit in fits if not fit.wrong]
+    exact = [fit for fit in fits if _is_likely(fit)] or [fit for fit in fits if not fit.wrong]
     if exact and any(len(lines) > 1 for lines in seen.lines.values()):
         fuller = [fuller for fit in exact if (fuller := Fitter(fit.trace, seen).with_updates(fit))]
         seen.notes.extend(["Each window's last line matches, but its earlier lines do not."] * (not fuller))
         exact = fuller or exact
     # Among equals, the first is the quickest to confirm.
-    ranked = sorted(exact or fits, key=lambda f: (f.wrong, f.choice.engine.step_seconds if f.choice.name else 0))
+    ranked = sorted(
+        exact or fits, key=lambda f: (f.wrong, f.adds, f.choice.engine.step_seconds if f.choice.name else 0)
+    )
     best: dict[str, Fit] = {}
     for fit in ranked:
         best.setdefault(fit.choice.asked, fit)
     return list(best.values())
+
+
+def _is_likely(fit: Fit) -> bool:
+    """People type round durations. A match at 2,380 ms may be a match at 2 s under another cadence."""
+    return not fit.wrong and all(len(spell(ms).rstrip("0dhmins")) <= 2 for ms in (fit.query.delay, fit.query.lateness))
 
 
 def _stories(
@@ -218,7 +238,9 @@ def _stories(
         tried.extend((guess, fitter) for guess in guesses)
         nearest = min(guess.wrong for guess in guesses)
         return [
-            fitter.refine(*pair) if not guess.wrong or (thorough and guess.wrong <= 2 * nearest) else guess
+            min(fitter.refine(*pair), guess, key=lambda fit: fit.wrong)
+            if guess.wrong <= 2 * nearest * thorough
+            else guess
             for pair, guess in zip(pairs, guesses, strict=True)
         ]
 
@@ -229,7 +251,7 @@ def _stories(
     nearest = min(fit.wrong for fit in first)
     near = [pair for pair, fit in zip(able, first, strict=True) if fit.wrong <= 3 * nearest + 20]
     tried.clear()
-    if adding and min(fit.wrong for fit in adding) < nearest:
+    if adding and min(fit.wrong for fit in adding) < nearest / 2:
         for other in _cadences(trace):
             say(f"trying {other.cadence}")
             fitter = Fitter(other, seen)

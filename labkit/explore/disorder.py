@@ -121,6 +121,8 @@ class Disorder(Shown):
             lags = {"half": "lag_p50", "90%": "lag_p90", "99%": "lag_p99", "99.9%": "lag_p99.9", "all": "lag_max"}
             yield pd.DataFrame([{"of the rows": "lag by at most", **{n: roughly(facts[f]) for n, f in lags.items()}}])
         yield self._warning()
+        if trace.empty_partitions:
+            yield f"With no row in {plural(trace.empty_partitions, 'partition')}, time stands still in some engines."
         for table, shown in ((self.keys, facts["keys"] > 1), (self.partitions, facts.partitions > 1)):
             if shown:
                 own = table.head(5 if "key" in table else 12).assign(lag_max=lambda t: t.lag_max.map(roughly))

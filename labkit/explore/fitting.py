@@ -42,7 +42,8 @@ class Fitter:
 
     def guess(self, choice: Choice, query: Query) -> Fit:
         """At the price of two runs. It is exact for fixed windows with a buffer each."""
-        return self._fit(choice, query.but(delay=self._guess(choice, query)[0]))
+        first, beyond = self._guess(choice, query)
+        return self._fit(choice, query.but(delay=roundest(first, max(min(beyond - 1, 2 * first), first))))
 
     def refine(self, choice: Choice, query: Query, adds: bool = False, setting: str = "delay") -> Fit:
         """A longer wait only adds rows, so look for the range of waits at which the counts add up to the output's."""
@@ -141,11 +142,23 @@ class Fitter:
         return Fit(choice, self.trace, query, adds, len(self.wrong(consumed(self.lines(choice, query), adds))))
 
     def _guess(self, choice: Choice, query: Query) -> tuple[int, int]:
-        """The first delay that saves as many rows as the output has, and the first that saves more."""
+        """The first delay that saves the rows that the output has, and the first that saves more."""
         lines, saved = self._run(choice, query)
-        sizes = (1 if self.seen.counts else abs(self.trace.units[refusal.row - 1]) for _, refusal in saved)
-        at = bisect_right(list(accumulate(sizes)), self._weight - self._weigh(consumed(lines, adds=False)))
-        return saved[at - 1][0] if at else 0, saved[at][0] if at < len(saved) else self._most
+        had, keys = consumed(lines, adds=False), self.trace.keys
+        sizes = [1 if self.seen.counts else self.trace.units[refusal.row - 1] for _, refusal in saved]
+        if not query.slide:  # a saved row changes a session's label, so go by the sum over all of them
+            at = bisect_right(list(accumulate(map(abs, sizes))), self._weight - self._weigh(had))
+            return saved[at - 1][0] if at else 0, saved[at][0] if at < len(saved) else self._most
+        lacking: dict[Window, int] = {}
+        gain, gains = 0, {0: 0}  # by delay: how many more windows are right than with none
+        for (need, refusal), size in zip(saved, sizes, strict=True):
+            window = keys[refusal.row - 1], refusal.start, refusal.end if self.seen.ends else None
+            if (before := lacking.get(window)) is None:
+                before = self._size(self.last.get(window, _GONE)) - self._size(had.get(window, _GONE))
+            lacking[window] = before - size
+            gain = gains[need] = gain + (before == size) - (before == 0)
+        best = max(gains, key=gains.__getitem__)
+        return best, next((need for need in gains if need > best), self._most)
 
     def _size(self, figures: Figures) -> int:
         return figures[0 if self.seen.counts else 1] or 0

@@ -28,6 +28,7 @@ class Observed:
     counts: bool
     totals: bool
     ends: bool
+    trimmed: bool  # to the stretch of time that the input covers
     notes: list[str]
 
 
@@ -51,6 +52,7 @@ def observed(trace: Trace, output: Output, given: Query | None) -> Observed:
     lines = [line._replace(start=line.start - shift, end=line.end and line.end - shift) for line in lines]  # type: ignore[operator]
     query = query or Query(f"session:{_gap(lines, times)}")
 
+    lines = _within_input(lines, query, trace, notes)
     counts = "count" in output.has
     totals = "total" in output.has and not (counts and set(trace.units) <= {0, 10**trace.scale})
     notes += ["The input has no values, so totals were not compared."] * ("total" in output.has and not totals)
@@ -58,7 +60,9 @@ def observed(trace: Trace, output: Output, given: Query | None) -> Observed:
     for line in lines:
         total = None if line.total is None or not totals else round(line.total * 10**trace.scale)
         found.setdefault((str(line.key), line.start or 0, line.end), []).append((line.number, total))
-    return Observed(query, shift, found, counts, totals, lines[0].end is not None, notes)
+    return Observed(
+        query, shift, found, counts, totals, lines[0].end is not None, len(lines) < len(output.lines), notes
+    )
 
 
 def _windows(
@@ -71,6 +75,11 @@ def _windows(
         return [x if x.end is None else x._replace(start=x.end - given.size) for x in lines], given
     lengths = {line.end - line.start for line in lines}  # type: ignore[operator]
     size = min(lengths)
+    if len(lengths) > 1 and lengths <= {hours * UNITS["h"] for hours in (23, 24, 25)}:
+        raise BadInput(
+            f"{output.source} has calendar days, and the clocks change on one of them. No engine's fixed window "
+            "follows that, so diagnose the days before and after it apart."
+        )
     if len(lengths) == 1 and (size + 1 == given.size and given.slide if given else size % 1000 == 999):
         notes.append("The output gives each window's last millisecond as its end.")
         lines, size = [line._replace(end=line.end + 1) for line in lines], size + 1  # type: ignore[operator]
@@ -79,6 +88,27 @@ def _windows(
         return lines, given
     slide = gcd(*(line.start - lines[0].start for line in lines))  # type: ignore[operator]
     return lines, Query(f"hopping:{size}/{slide}" if 0 < slide < size else f"tumbling:{size}")
+
+
+def _within_input(lines: list[Line], query: Query, trace: Trace, notes: list[str]) -> list[Line]:
+    """If the output reaches past an end of the input, the windows near that end lack rows that the job had."""
+    spans = [(line.start or 0, line.end or (line.start or 0) + query.size) for line in lines]
+    first, last = min(trace.times), max(trace.times)
+    early, late = any(end < first for _, end in spans), any(start > last for start, _ in spans)
+    if not (early or late):
+        return lines
+    lag = trace.profile().summary["lag_max"] + query.size * (query.kind == "session")
+    kept = [
+        x
+        for x, (start, end) in zip(lines, spans, strict=True)
+        if (start >= first + lag or not early) and (end <= last - lag or not late)
+    ]
+    if not kept:
+        raise BadInput("The input covers no whole window of the output. Check the times' columns, units and zones.")
+    notes.append(
+        f"The output covers more time than the input, so {len(lines) - len(kept):,} of its lines were not compared."
+    )
+    return kept
 
 
 def _misfit(lines: Sequence[Line], shift: int, query: Query | None, times: dict[str, list[int]]) -> tuple[int, int]:

@@ -18,6 +18,7 @@ from labkit.display import Shown
 from labkit.engines.catalog import MAIN
 from labkit.engines.choice import Choice, Engines, choose
 from labkit.errors import BadInput, EngineWarning
+from labkit.explain.wording import held_back
 from labkit.explore.delays import ideal_of, least, needs, plain
 from labkit.explore.losses import Members, losses, members
 from labkit.model.operator import predict
@@ -103,12 +104,19 @@ class Sweep(Shown):
                 message = "The real engine falls short of its model." * (score.rows_lost > spare)
             elif outcome:
                 message = f"Not confirmed. {outcome.message}"
+            message = f"{message} {self._stalled(name, score)}".strip()
             if message:
                 warnings.warn(f"{name}: {message}", EngineWarning, stacklevel=2)
             lines.append((name, delay, score.rows_lost, score.completeness, source, message))
         frame = pd.DataFrame(lines, columns=["engine", "delay", "rows_lost", "completeness", "source", "message"])
         frame.insert(5, "cadence", self._trace.cadence)
         return frame.astype({"delay": "Int64", "rows_lost": "Int64"})
+
+    def _stalled(self, engine: str, score: Score) -> str:
+        """With a clock that stands still no row is late, and no result comes either."""
+        rules = replace(self._outcomes[engine].rules, delay=0)
+        why = score.wait_median is None and held_back(rules, self._trace, min(self._trace.times) + self._query.size)
+        return f"No window fires before the flush{why}, so no delay helps." if why else ""
 
     def _smallest(self, rules: Rules, spare: int) -> int | None:
         trace, none = self._trace, replace(rules, delay=0)
@@ -155,6 +163,11 @@ class Sweep(Shown):
         return [
             "Predicted by the models, each against its own result with nothing late. "
             f"The wait is from a window's end to its first result, in {clock}.",
+            *(
+                f"{name}: {said}"
+                for name, own in self._rules.items()
+                if (said := self._stalled(name, self._at(own, self._delays[0])))
+            ),
             *remarks(
                 outcome for outcome in self._outcomes.values() if outcome.state != "ok" or not outcome.rules.lateness
             ),

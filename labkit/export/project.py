@@ -75,7 +75,7 @@ def _chosen(run: Comparison, engine: str) -> tuple[Outcome, Choice]:
 
 def _sources(choice: Choice) -> list[Path]:
     sources = choice.engine.driver.sources(choice.version)
-    return [path for path in sources if path.name not in _WORKERS_ONLY]
+    return [path for path in sources if path.name not in _WORKERS_ONLY and not path.stem.lower().endswith("validate")]
 
 
 def _java(driver: JavaDriver, choice: Choice, settings: Mapping[str, object]) -> tuple[Files, Files]:

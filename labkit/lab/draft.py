@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from labkit.dates import Dates, zone_named
 from labkit.errors import BadInput
 from labkit.query import Query, milliseconds, spell
 from labkit.scenario import Scenario
@@ -31,7 +32,8 @@ def draft_of(scenario: Scenario) -> Draft:
         raise BadInput(f"The lab edits up to {MAX_ROWS} rows, and this trace has {len(trace):,}. Shrink it first.")
     blank = [""] * len(trace)
     values = [trace.amount(units) if key else "" for key, units in zip(trace.keys, trace.units, strict=True)]
-    columns = (trace.times, trace.keys, values, trace.steps * trace.has_batches, trace.partitions, trace.arrivals)
+    when, arrived = ([*map(trace.when.in_full, column)] for column in (trace.times, trace.arrivals))
+    columns = (when, trace.keys, values, trace.steps * trace.has_batches, trace.partitions, arrived)
     rows = [list(map(str, row)) for row in zip(*(column or blank for column in columns), strict=True)]
     slide = query.slide if query.kind == "hopping" else max(query.size // 5, 1)
     lengths = {
@@ -68,9 +70,15 @@ def read(draft: Draft) -> Scenario | list[Problem]:
 
 def _trace(rows: Sequence[Sequence[str]], first: int = 1, zone: str = "") -> Trace:
     """The grid's order is the order of arrival. So when a row moves, the arrival times keep their places."""
+    if any(":" in row[0] for row in rows):  # a number among dates is ms
+        dates, zone = Dates(zone_named(zone or "UTC")), zone or "UTC"
+        rows = [
+            [dates.in_full(int(c)) if at in (0, 5) and c.isdecimal() and len(c) < 15 else c for at, c in enumerate(row)]
+            for row in rows
+        ]
     table = Table.of_rows("The trace", COLUMNS[:5], rows, range(first, first + len(rows)))
     table.place_word = "row"
-    options = Options(zone=zone or None)
+    options = Options(zone=zone or None, blank_keys="tick")
     trace = Trace(**fields_of(table, options))
     if not any(row[5] for row in rows):
         return trace

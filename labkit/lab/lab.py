@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
@@ -30,6 +31,7 @@ from labkit.words import listing
 
 _EXPORTS = ("svg", "pdf", "png", "html")
 _QUERIES = {behaviour.name: behaviour.query for behaviours in BEHAVIOURS.values() for behaviour in behaviours}
+_QUERIES["trades"] = Query("tumbling:10s")
 _PAGE_KEYS = 12
 
 
@@ -156,7 +158,7 @@ class Lab:
                     [o.source for o in run._outcomes.values()],
                 )
                 if sight != self._sight:
-                    keys = [state["key"]] if state["key"] in run.trace.key_names else run.trace.key_names[:1] or [""]
+                    keys = [state["key"]] if state["key"] in run.trace.key_names else picture.busiest(run)[:1] or [""]
                     self._sight, self._picture = sight, picture.picture(run, [state["view"]], keys, state["width"])
                 shown["picture"] = self._picture
             self._widget.shown = msgspec.json.encode(shown).decode()
@@ -171,13 +173,14 @@ class Lab:
                 case {"do": "download", "kind": kind}:
                     self._widget.send({"file": f"scenario.{kind}"}, [self._file(kind)])
                 case {"do": "example", "name": name}:
-                    self._load(example(name), _QUERIES.get(name))
+                    self._load(example(name), _QUERIES.get(name, Query("session:10")))
                 case {"do": "load", "name": name, "text": text} if name.lower().endswith(".toml"):
                     self._load(*Scenario.parse(text, name))
                 case {"do": "load", "name": name, "text": text}:
                     self._load(Trace._build(sources.from_text(text, name, Options()), Options()))
         except BadInput as error:
-            self._widget.send({"notice": str(error)})
+            marked = self._session is None and message["do"] == "download"
+            self._widget.send({"notice": "Mend what is marked first." if marked else str(error)})
 
     def _load(self, trace: Trace, query: Query | None = None, engines: Iterable[str] = ()) -> None:
         """The page makes the edit, so that it can be undone."""
@@ -188,7 +191,12 @@ class Lab:
             for name in loaded
             if name in draft.OF_THE_TRACE or (engines if name == "engines" else query)
         }
-        self._widget.send({"edit": changes, "notice": " ".join(trace.notes)})
+        # The lab has no options to offer, but a column can be renamed.
+        notes = [re.sub(r"; \w+= \(or --.*", ".", note) for note in trace.notes]
+        notes += ["The lab reads the columns time, key, value, batch, partition and arrival."] * any(
+            note.startswith("Columns not used") for note in notes
+        )
+        self._widget.send({"edit": changes, "note": " ".join(notes)})
 
     def _file(self, kind: str) -> bytes:
         session = self._current()
@@ -196,7 +204,7 @@ class Lab:
         if kind == "toml":
             return session.scenario.text().encode()
         if kind == "html":
-            drawn = picture.picture(run, picture.VIEWS, run.trace.key_names[:_PAGE_KEYS] or [""], 1200)
+            drawn = picture.picture(run, picture.VIEWS, picture.busiest(run)[:_PAGE_KEYS] or [""], 1200)
             shown = {"picture": drawn | {"keys": drawn["keys"][:_PAGE_KEYS]}, "states": states, "problems": []}
             return page(self._widget.fixed, self._state["draft"], shown).encode()
         file = io.StringIO() if kind == "svg" else io.BytesIO()

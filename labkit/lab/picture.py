@@ -1,5 +1,6 @@
 """A comparison as what the page draws. The marks are those of the charts."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from labkit.charts.axis import TimeAxis
 from labkit.charts.figure import Mark
 from labkit.compare import table
 from labkit.compare.comparison import Comparison
+from labkit.dates import MS
 from labkit.engines.choice import Choice
 from labkit.errors import BadInput
 from labkit.lab.narration import narration
@@ -20,7 +22,7 @@ def picture(run: Comparison, views: Sequence[str], keys: Iterable[str], width: i
     drawn: dict[str, Any] = {
         "title": f"{run._title}: {table.summary(run)}",
         "rows": len(run.trace),
-        "keys": run.trace.key_names[:50],
+        "keys": busiest(run)[:50],
         "steps": [*run.trace.step_numbers, *[run.trace.flush_step] * run.query.flush],
         "rowHeight": 26 if lifecycle.has_lanes(run.query) else 21,
         "narration": {outcome.engine: narration(run, outcome) for outcome in run._with_output()},
@@ -36,6 +38,10 @@ def picture(run: Comparison, views: Sequence[str], keys: Iterable[str], width: i
     if "results" in views:
         drawn["results"] = table.as_html(table.side_by_side(run, remarks=False))
     return drawn
+
+
+def busiest(run: Comparison) -> list[str]:
+    return [key for key, _ in Counter(run.trace.keys).most_common() if key]
 
 
 def styles() -> dict[str, Any]:
@@ -60,8 +66,10 @@ def code(choices: Iterable[Choice]) -> dict[str, str]:
 
 def _editor_width(run: Comparison) -> int:
     """In pixels, as lab.css lays it out."""
-    time = 14 + 7 * min(max(3, len(str(max(run.trace.times)))), 15)
-    return 140 + time + 54 * bool(run.trace.partitions) + max(time, 42) * bool(run.trace.arrivals)
+    time = 14 + 7 * max(3, len(str(max(run.trace.times))) + 8 * bool(run.trace.zone))
+    key = max(7 * min(max(map(len, run.trace.keys)), 8) - 28, 0)
+    value = max(7 * min(len(str(run.trace.amount(max(run.trace.units)))), 10) - 28, 0)
+    return 140 + time + key + value + 54 * bool(run.trace.partitions) + max(time, 42) * bool(run.trace.arrivals)
 
 
 def _lifecycles(run: Comparison, key: str, width: int, row_height: int) -> dict[str, Any]:
@@ -104,5 +112,6 @@ def _axis(time: TimeAxis) -> dict[str, Any]:
         "width": time.width,
         "ticks": time.ticks(),
         "title": time.title,
+        "ahead": at.utcoffset() // MS if (at := time.when.moment(time.low)) else None,  # type: ignore[operator]
         "ms": [time.low, time.high],
     }

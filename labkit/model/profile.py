@@ -42,6 +42,8 @@ class Profile:
     clock_shows: Literal["watermark", "last_closed_ms", "stream_time"] = "watermark"
 
     def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise BadInput(f"A profile's name is some text, not {self.name!r}.")
         for axis, values in AXES.items():
             if getattr(self, axis) not in values:
                 raise BadInput(f"The axis {axis} is {listing(values, 'or')}, not {getattr(self, axis)!r}.")

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 from labkit.errors import BadInput
@@ -20,8 +21,8 @@ def find_divergence(
 ) -> Trace | None:
     """A trace on which engines `a` and `b` differ, and from which no row can be removed.
 
-    The search is seeded and tries short traces first, of up to five rows on one key. It turns to batches, and then to
-    times below 0, only if it must. `None` means that it found nothing, which is no proof that the engines agree.
+    The search is seeded and tries short traces first, of up to five rows on one key. It turns to batches, to times
+    below 0 and to two partitions only if it must. `None` means that it found nothing, which proves nothing.
     The trace's `notes` say whether the real engines confirmed it.
 
     Args:
@@ -42,11 +43,16 @@ def _candidates(duel: Duel) -> Iterator[Trace]:
     tries = max(TRIES // max(duel.query.windows_a_row // 5, 1), 20)
     times = _times(duel)
     below = [time - times[len(times) // 2] - 2 * duel.query.size for time in times]
-    for pool, batched in ((times, False), (times, True), (below, False)):
+    for pool, batched in ((times, False), (times, True), (below, False)) * (duel.wanted != ("partitions",)):
         for length in range(1 + batched, LONGEST + 1):
             every = len(pool) ** length <= tries
             picks = product(pool, repeat=length) if every else (dice.choices(pool, k=length) for _ in range(tries))
             yield from (_trace(pick, batched) for pick in sorted(picks, key=lambda pick: sum(map(abs, pick))))
+    for length in range(2, LONGEST + 1):
+        for _ in range(tries):
+            names = dice.choices("01", k=length)
+            own = _trace(dice.choices(times, k=length), False)
+            yield replace(own, keys=tuple("AB"[int(name)] for name in names), partitions=tuple(names))
 
 
 def _times(duel: Duel) -> list[int]:

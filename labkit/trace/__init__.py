@@ -11,7 +11,7 @@ from decimal import Decimal
 from functools import cached_property
 from html import escape
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -52,7 +52,7 @@ class Trace:
     notes: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str], **options: Any) -> Trace:
+    def read(cls, path: str | os.PathLike[str], **options: Any) -> Self:
         """Read CSV, TSV, JSON, JSON Lines, Parquet, or the output of `kcat -J` or `kafka-console-consumer`.
 
         Args:
@@ -71,19 +71,19 @@ class Trace:
         return cls._build(sources.from_file(path, chosen), chosen)
 
     @classmethod
-    def parse(cls, text: str, **options: Any) -> Trace:
+    def parse(cls, text: str, **options: Any) -> Self:
         """Like `read`, from the text of a file."""
         chosen = Options(**options)
         return cls._build(sources.from_text(text, "The trace", chosen), chosen)
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, **options: Any) -> Trace:
+    def from_frame(cls, frame: pd.DataFrame, **options: Any) -> Self:
         """Like `read`, from a DataFrame."""
         chosen = Options(**options)
         return cls._build(sources.from_frame(frame, chosen), chosen)
 
     @classmethod
-    def _build(cls, table: Table, options: Options) -> Trace:
+    def _build(cls, table: Table, options: Options) -> Self:
         trace = cls(**fields_of(table, options)).batched(options.batch_size, options.batch_every)
         for doubt in table.doubts:
             warnings.warn(doubt, TraceWarning, stacklevel=3)
@@ -106,7 +106,7 @@ class Trace:
         """A value or a total, exactly, from the integer that engines add."""
         return Decimal(f"{units}e-{self.scale}") if self.scale else units
 
-    def take(self, rows: Iterable[int]) -> Trace:
+    def take(self, rows: Iterable[int]) -> Self:
         """The trace of these rows in this order. Neighbours that shared a step still do.
 
         A partition that loses all its rows is gone, not empty.
@@ -117,7 +117,7 @@ class Trace:
         taken["steps"] = number_steps(taken["steps"])
         return replace(self, **taken, places=(), batching="", notes=())
 
-    def batched(self, size: int | None, every: Duration | None) -> Trace:
+    def batched(self, size: int | None, every: Duration | None) -> Self:
         if size is None and every is None:
             return self
         steps, batching = steps_by(len(self), self.arrivals, size, every)

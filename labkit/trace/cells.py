@@ -39,8 +39,12 @@ def keys(table: Table, options: Options) -> Any:
         table.notes.append(f"Skipped {rows} with a blank key.")
         table.keep(np.flatnonzero(~blank))
         return found[~blank]
-    if options.blank_keys is None and blank.any() and (table.consumed or options.key or blank.all()):
-        table.doubts.append(f"Took {rows} with a blank key as ticks; {option('blank_keys')} can skip or group them.")
+    if options.blank_keys is None and blank.any():
+        said = f"A blank key makes a tick, in {rows}; {option('blank_keys')} can skip or group them."
+        if table.consumed or options.key or blank.all():
+            table.doubts.append(said)
+        elif not table.separator or blank.sum() > 20:  # in a short CSV trace, that is simply how a tick is written
+            table.notes.append(said)
     return found
 
 
@@ -89,6 +93,20 @@ def partitions(table: Table, options: Options) -> tuple[Any, int]:
                 f"to include those, say {option('partition_count')}."
             )
     return shared(cells), (options.partition_count or len(names)) - len(names)
+
+
+def listed(keys: Any, places: Sequence[int], times: Any) -> str:
+    """How the rows are sorted, if a long file plainly is by something other than arrival."""
+    if len(times) < 100:
+        return ""
+    back = times[1:] < times[:-1]
+    if (times[1:] > times[:-1]).sum() < back.sum() / 10:
+        return "newest first"
+    for column, way in ((keys, "key by key"), (np.asarray(places), "record by record")):
+        seams = column[1:] != column[:-1]
+        if 0 < seams.sum() < len(times) / 10 and back[seams].mean() > 0.5 > 5 * back[~seams].mean():
+            return way
+    return ""
 
 
 def come_in_runs(names: Sequence[str], times: Any, consumed: bool) -> bool:

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from labkit.errors import BadInput
+from labkit.errors import BadInput, NoRows
 from labkit.trace.table import Table, check_size, named
 from labkit.words import listing, plural
 
@@ -36,7 +36,7 @@ def from_text(text: str, source: str, time: str | None) -> Table:
     separator = _separator(text)
     head = list(islice((record for record in _records(text, source, separator) if not record.comment), _HEAD))
     if not head:
-        raise BadInput(f"{source} has no rows.")
+        raise NoRows(f"{source} has no rows.")
     at = _first_line(head, time or "time")
     headless = bool(_DATA.match(head[at].cells[0])) and not named(head[at].cells, time or "time")
     if headless:
@@ -46,7 +46,7 @@ def from_text(text: str, source: str, time: str | None) -> Table:
         header, body = [title.strip() for title in head[at].cells[: _filled(head[at].cells)]], head[at + 1 :]
         expected = f"the header has {len(header)}"
     if not body:
-        raise BadInput(f"{source} has no rows.")
+        raise NoRows(f"{source} has no rows.")
 
     start = head[at].line + (not headless)
     table = _regular(text[body[0].offset :], source, header, separator, body[0].line) if body[0].line == start else None

@@ -7,12 +7,12 @@ from contextlib import suppress
 
 import msgspec
 
-from labkit.errors import BadInput
+from labkit.errors import BadInput, NoRows
 from labkit.trace.table import Table, check_size, named, position
 from labkit.words import plural
 
 _SAMPLE = 1000  # records that settle which list holds the events
-_SPACE = re.compile(r"\s*")
+_SPACE = re.compile(r"(?:\s|% .*)*")  # and kcat's own remarks
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)  # numbers stay as they were written
 
 Record = tuple[int, object]  # its place, and what it holds
@@ -27,18 +27,29 @@ def from_json(text: str, source: str, time: str | None) -> Table:
         try:
             document, start = _DECODER.raw_decode(text, begins)
         except json.JSONDecodeError as error:
-            raise BadInput(f"{source}, line {error.lineno}: this is not JSON ({error.msg}).") from None
+            raise BadInput(
+                f"{source}, line {error.lineno}: this is not JSON ({error.msg.removesuffix(' at')})."
+            ) from None
         except RecursionError:
             raise BadInput(f"{source}, line {line}: this is nested too deeply.") from None
         records += ((line, item) for item in (document if isinstance(document, list) else [document]))
         line += text.count("\n", begins, start)
     kcat = bool(records) and isinstance(first := records[0][1], dict) and {"topic", "offset", "payload"} <= first.keys()
+    tombstones = 0
+    if kcat and time not in (None, "ts"):
+        whole, records = len(records), [each for each in records if not _is_tombstone(each[1])]
+        tombstones = whole - len(records)
     table = from_records(records, source, "ts" if kcat and time is None else time, "line")
     if len(set(table.places)) == 1 < len(table.places):  # one document, in which a line would name nothing
         table.places, table.place_word = range(1, len(table.places) + 1), "record"
     if kcat:
         _as_kafka_dump(table, time)
+        table.notes += [f"Skipped {plural(tombstones, 'record')} with no payload."] * bool(tombstones)
     return table
+
+
+def _is_tombstone(record: object) -> bool:
+    return isinstance(record, dict) and record.get("payload") is None
 
 
 def _as_kafka_dump(table: Table, time: str | None) -> None:
@@ -53,7 +64,7 @@ def _as_kafka_dump(table: Table, time: str | None) -> None:
 def from_records(records: Sequence[Record], source: str, time: str | None, place_word: str) -> Table:
     """The lists on the path to the time are the lists of events. Any other list is left as text."""
     if not records:
-        raise BadInput(f"{source} has no rows.")
+        raise NoRows(f"{source} has no rows.")
     for place, record in records:
         if not isinstance(record, dict):
             raise BadInput(f'{source}, {place_word} {place}: a record is an object such as {{"time": 13}}.')
@@ -104,7 +115,7 @@ def _rows(item: object, path: str, lists: tuple[str, ...]) -> list[dict[str, str
     inside = opened(item)
     if isinstance(inside, list) and path in lists:
         return [row for event in inside for row in _rows(event, path, lists)]
-    own = {} if isinstance(item, dict) else {path: as_text(item)}
+    own = {} if isinstance(item, dict) and path != "key" else {path: as_text(item)}
     rows = [own]
     for name, inner in inside.items() if isinstance(inside, dict) else ():
         at = f"{path}.{name}" if path else str(name)
@@ -122,4 +133,6 @@ def as_text(item: object) -> str:
         return msgspec.json.encode(
             item, enc_hook=lambda odd: odd.tolist() if hasattr(odd, "tolist") else str(odd)
         ).decode()
+    if isinstance(item, bytes):
+        return item.decode(errors="backslashreplace")
     return "" if item is None else str(item)

@@ -52,8 +52,18 @@ class Output:
     notes: tuple[str, ...]
 
 
-def read_output(source: Source, columns: Mapping[str, str] | None, options: Options, near: int | None = None) -> Output:
-    """`columns` names those that are called something else. With no unit, numbers get the one that is `near` a time."""
+def read_output(
+    source: Source,
+    columns: Mapping[str, str] | None,
+    options: Options,
+    *,
+    epoch: bool = False,
+    shared: bool = False,
+) -> Output:
+    """`columns` names those that are called something else.
+
+    Names that are `shared` with another file need not be in this one.
+    """
     if unknown := (columns := dict(columns or {})).keys() - _NAMES.keys():
         raise BadInput(f"An output has no {min(unknown)!r} column to name. It has {listing(_NAMES)}.")
     anywhere = replace(options, time="")
@@ -62,6 +72,7 @@ def read_output(source: Source, columns: Mapping[str, str] | None, options: Opti
         if isinstance(source, pd.DataFrame)
         else sources.from_file(source, anywhere)
     )
+    columns = {role: name for role, name in columns.items() if not (shared and name) or named(table.header, name)}
     names = {role: columns.get(role, _usual_name(table, role)) for role in _NAMES}
     for role, name in names.items():
         if name and not named(table.header, name):
@@ -77,7 +88,7 @@ def read_output(source: Source, columns: Mapping[str, str] | None, options: Opti
     for role, name in names.items():
         if name and role in ("start", "end"):
             cells: Cells = table.column(role, name)
-            read = times(table, role, cells, options if options.unit or not near else _in_unit(cells, near, options))
+            read = times(table, role, cells, options, epoch)
             found[role], dated = read.ms.tolist(), read.dated
         elif name:
             cells = table.text(role, name)
@@ -96,14 +107,6 @@ def _titles(table: Table) -> str:
 def _usual_name(table: Table, role: str) -> str:
     name = next((name for name in _NAMES[role] if named(table.header, name)), "")
     return name and table.header[position(table.header, role, name, table.source) or 0]
-
-
-def _in_unit(cells: Cells, near: int, options: Options) -> Options:
-    first = str(cells[0]).partition(".")[0]
-    if not first.isdecimal() or near < 10**11:
-        return options
-    sizes = {"s": 1e3, "ms": 1, "us": 1e-3, "ns": 1e-6}
-    return replace(options, unit=min(sizes, key=lambda unit: abs(np.log((int(first) + 1) * sizes[unit] / near))))
 
 
 def _figures(table: Table, role: str, cells: Cells, options: Options) -> list[Any]:

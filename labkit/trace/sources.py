@@ -12,7 +12,7 @@ from labkit.trace import console, delimited, nested, typed
 from labkit.trace.options import Options
 from labkit.trace.table import Table, check_size, named
 
-_JSON = re.compile(r'\s*(\{|\[\s*([{\[\]"]|-?[0-9.]+\s*[,\]]))')
+_JSON = re.compile(r'(?:\s|% .*\n)*(\{|\[\s*([{\[\]"]|-?[0-9.]+\s*[,\]]))')
 
 
 def from_file(path: str | os.PathLike[str], options: Options) -> Table:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from labkit.errors import BadInput
+from labkit.errors import BadInput, NoRows
 from labkit.trace.options import option
 from labkit.words import listing, printable
 
@@ -34,7 +34,7 @@ class Table:
 
     def __post_init__(self) -> None:
         if not len(self.places):
-            raise BadInput(f"{self.source} has no rows.")
+            raise NoRows(f"{self.source} has no rows.")
 
     @classmethod
     def of_rows(cls, source: str, header: list[str], rows: Sequence[Sequence[str]], places: Sequence[int]) -> "Table":

@@ -25,7 +25,8 @@ class Times(NamedTuple):
     dated: bool
 
 
-def times(table: Table, role: str, cells: Cells, options: Options) -> Times:
+def times(table: Table, role: str, cells: Cells, options: Options, epoch: bool = False) -> Times:
+    """If they are known to be `epoch` times, the size of the numbers tells their unit."""
     if pa.types.is_timestamp(cells.type):
         table.refuse(cells.is_null(), cells, f"the {role} is blank.")
         found = Times(*instants(table, role, cells, options), True)
@@ -33,9 +34,18 @@ def times(table: Table, role: str, cells: Cells, options: Options) -> Times:
         table.refuse(pc.equal(cells, ""), cells, f"the {role} is blank.")
         sample = cells[:99]
         if 2 * (matching(sample, LOOKS_NUMERIC) & ~matching(sample, _DOTTED_DATE)).sum() >= len(sample):
-            found = _from_numbers(table, role, cells, options)
+            found = _from_numbers(table, role, cells, options, epoch)
         else:
             found = Times(*instants(table, role, _with_dates(table, cells), options), True)
+    if (
+        found.dated
+        and (stray := np.flatnonzero(found.ms < np.median(found.ms) / 100)).size
+        and np.median(found.ms) > REAL_DATES
+    ):
+        first = f"{table.place_word} {table.places[stray[0]]}"
+        table.doubts.append(
+            f"The {role} is in 1970 or before, unlike the rest, in {plural(len(stray), 'row')} from {first}."
+        )
     if role != "arrival" and (cut := np.count_nonzero(found.finer)):
         table.notes.append(f"Cut {plural(cut, role)} down to whole milliseconds.")
     return found
@@ -43,24 +53,28 @@ def times(table: Table, role: str, cells: Cells, options: Options) -> Times:
 
 def _with_dates(table: Table, cells: Cells) -> Cells:
     """A spreadsheet often has the date and the time of day in two columns."""
-    if matching(cells[:1], _CLOCK_ONLY)[0] and named(table.header, "date"):
+    if matching(cells[:1], _CLOCK_ONLY)[0]:
+        if not named(table.header, "date"):
+            raise table.error(0, "this is a time of day with no date. It can take one from a column named date.")
         return pc.binary_join_element_wise(table.text("date"), cells, pa.scalar(" ", pa.large_string()))
     return cells
 
 
-def _from_numbers(table: Table, role: str, cells: Cells, options: Options) -> Times:
+def _from_numbers(table: Table, role: str, cells: Cells, options: Options, epoch: bool) -> Times:
     if table.separator and pc.any(pc.match_substring(cells, "E+")).as_py():
         shortened = matching(cells, r"[0-9]([.,][0-9]{1,5})?E\+(09|1[0-9])")
         table.refuse(shortened, cells, f"the {role} {{}} has lost digits in a spreadsheet. Save it as a whole number.")
-    found, scale = numbers(table, role, cells, options.decimal), _SCALES[options.unit or "ms"]
+    found = numbers(table, role, cells, options.decimal)
     rough = found.rough
     typical = float(np.median(np.abs(rough)))
     looks = "ns" if typical > 1e17 else "us" if typical > 1e14 else "ms" if typical > 1e11 else "s"
+    unit = looks if epoch and typical > 9e8 else options.unit
+    scale = _SCALES[unit or "ms"]
     too_far = np.abs(rough) * 10.0**scale > MAX_TIME
     advice = f" If it is in {looks}, say {option('unit', looks)}." * bool(2 * too_far.sum() > len(cells))
     table.refuse(too_far, cells, f"the {role} {{}} is past the limit of ±{MAX_TIME:,} ms.{advice}")
     ms, finer = found.at(scale)
-    if options.unit is None:
+    if unit is None:
         advice = f"Name its unit, as in {option('unit', looks)}, or write dates."
         table.refuse(finer > 0, cells, f"the {role} {{}} is not a whole number of milliseconds. {advice}")
         if 9e8 < typical < 5e9:

@@ -58,4 +58,4 @@ def _cells(column: Any) -> Cells:
     try:
         return column.cast(pa.large_string()).fill_null("")
     except pa.ArrowInvalid:  # bytes that are no text, as a key written in Avro is
-        return pa.array(((cell or b"").hex() for cell in column.to_pylist()), pa.large_string())
+        return pa.array(map(as_text, column.to_pylist()), pa.large_string())

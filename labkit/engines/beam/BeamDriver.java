@@ -21,14 +21,18 @@ public final class BeamDriver implements Driver {
 
   @Override
   public void run(Query query, List<Row> rows) {
-    DirectOptions options = PipelineOptionsFactory.as(DirectOptions.class);
-    options.setRunner(DirectRunner.class);
-    options.setTargetParallelism(1);
-    options.setEnforceImmutability(false);
-    options.setEnforceEncodability(false);
-    Pipeline pipeline = Pipeline.create(options);
+    Pipeline pipeline = pipeline(1);
     BeamPipeline.count(pipeline.apply(feed(query, rows)).apply(ParDo.of(new Tap())), query).apply(ParDo.of(new Sink()));
     pipeline.run().waitUntilFinish();
+  }
+
+  static Pipeline pipeline(int parallelism) {
+    DirectOptions options = PipelineOptionsFactory.as(DirectOptions.class);
+    options.setRunner(DirectRunner.class);
+    options.setTargetParallelism(parallelism);
+    options.setEnforceImmutability(false);
+    options.setEnforceEncodability(false);
+    return Pipeline.create(options);
   }
 
   private static TestStream<Row> feed(Query query, List<Row> rows) {

@@ -17,6 +17,10 @@ public class Query implements Serializable {
   public long idleness;
   public Map<String, String> options;
 
+  public int number(String option) {
+    return Integer.parseInt(options.get(option));
+  }
+
   public boolean has(String option, String value) {
     return value.equals(options.get(option));
   }

@@ -17,6 +17,8 @@ public class Row implements Serializable {
   public long value;
   public int partition;
   public long arrival;
+  public int id;
+  public int version;
 
   public static List<Row> read(String file) throws IOException {
     try (Stream<String> lines = Files.lines(Path.of(file))) {
@@ -34,6 +36,10 @@ public class Row implements Serializable {
     row.value = Long.parseLong(cells[4]);
     row.partition = Integer.parseInt(cells[5]);
     row.arrival = Long.parseLong(cells[6]);
+    if (cells.length > 7) {
+      row.id = Integer.parseInt(cells[7]);
+      row.version = Integer.parseInt(cells[8]);
+    }
     return row;
   }
 

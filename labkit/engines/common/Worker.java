@@ -1,4 +1,5 @@
 import com.google.gson.Gson;
+import java.io.BufferedOutputStream;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
@@ -9,7 +10,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
 /** The Java side of the protocol that protocol.py describes. */
@@ -23,7 +26,9 @@ public final class Worker {
 
   /** A request's pipeline is the name of a Driver class. The argument names the one to start at once. */
   public static void main(String[] args) {
-    PrintStream replies = System.out;
+    PrintStream replies = new PrintStream(new BufferedOutputStream(System.out, 1 << 16));
+    // A write for each line would cost more than some engines spend on the row.
+    Executors.newSingleThreadScheduledExecutor().scheduleWithFixedDelay(replies::flush, 50, 50, TimeUnit.MILLISECONDS);
     System.setOut(System.err);
     BlockingQueue<String> requests = new LinkedBlockingQueue<>();
     new Thread(() -> listen(requests), "requests").start();
@@ -33,6 +38,7 @@ public final class Worker {
       driver(args[0]);
       while (true) {
         replies.println(gson.toJson(Map.of("id", id, "kind", "done")));
+        replies.flush();
         System.gc(); // an idle worker hands its memory back
         Request request = gson.fromJson(requests.take(), Request.class);
         id = request.id;

@@ -22,6 +22,7 @@ class Row(NamedTuple):
     key: str
     value: int
     partition: int
+    rest: list[str]  # the arrival time, and whatever a pipeline reads after it
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Request:
         """The rows of each step. The last step is the flush: a far tick in each partition."""
         with self.rows.open() as file:
             lines = islice(csv.reader(file), 1, None)
-            rows = (Row(int(c[0]), int(c[1]), int(c[2]), c[3], int(c[4]), int(c[5])) for c in lines)
+            rows = (Row(int(c[0]), int(c[1]), int(c[2]), c[3], int(c[4]), int(c[5]), c[6:]) for c in lines)
             yield from (list(step) for _, step in groupby(rows, lambda row: row.step))
 
     def clock(self, time: int) -> None:

@@ -27,21 +27,27 @@ public final class FlinkCluster {
         "jobmanager.bind-host", "127.0.0.1",
         "taskmanager.bind-host", "127.0.0.1",
         "web.submit.enable", "false",
-        "taskmanager.memory.network.min", "4mb",
-        "taskmanager.memory.network.max", "4mb",
+        "taskmanager.memory.network.min", "8mb",
+        "taskmanager.memory.network.max", "8mb",
+        "taskmanager.memory.segment-size", "4kb",
         // A laptop that sleeps must not cost the cluster its one task manager.
         "heartbeat.timeout", "86400000"));
     cluster = new MiniCluster(new MiniClusterConfiguration.Builder()
-        .setConfiguration(config).setNumTaskManagers(1).setNumSlotsPerTaskManager(1).build());
+        .setConfiguration(config).setNumTaskManagers(1).setNumSlotsPerTaskManager(8).build());
     cluster.start();
   }
 
-  /** Completes when the job has ended, exceptionally if it failed. */
+  /** For a job whose results are tied to steps. */
   public CompletableFuture<Void> submit(StreamGraph graph) {
     JobGraph job = graph.getJobGraph();
     if (job.getNumberOfVertices() != 1) {
       throw new IllegalStateException("The job is not one chain of operators, so its results cannot be tied to steps.");
     }
+    return submit(job);
+  }
+
+  /** Completes when the job has ended, exceptionally if it failed. */
+  public CompletableFuture<Void> submit(JobGraph job) {
     return cluster.submitJob(job)
         .thenCompose(submitted -> cluster.requestJobResult(job.getJobID()))
         .thenAccept(result -> result.getSerializedThrowable().ifPresent(error -> {

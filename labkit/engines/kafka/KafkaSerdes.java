@@ -6,11 +6,15 @@ import org.apache.kafka.common.serialization.Serdes;
 /** Rows and tallies as bytes. A row's key and time travel in the Kafka record itself. */
 final class KafkaSerdes {
   static final Serde<Row> ROW = serde(
-      row -> ByteBuffer.allocate(12).putInt(row.number).putLong(row.value),
+      row -> ByteBuffer.allocate(28).putInt(row.number).putLong(row.value).putLong(row.arrival)
+          .putInt(row.id).putInt(row.version),
       bytes -> {
         Row row = new Row();
         row.number = bytes.getInt();
         row.value = bytes.getLong();
+        row.arrival = bytes.getLong();
+        row.id = bytes.getInt();
+        row.version = bytes.getInt();
         return row;
       });
 

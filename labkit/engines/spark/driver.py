@@ -4,17 +4,18 @@ import json
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from ..common.request import Request, Row, Run
+from ..common.request import Query, Request, Row, Run
 from . import pipeline
 
 _LOCAL = {
-    "spark.master": "local[1]",
+    "spark.master": "local[8]",
     "spark.ui.enabled": "false",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
@@ -40,7 +41,7 @@ def streaming_class(spark: SparkSession, package: str, name: str) -> str:
     return ".".join(["org.apache.spark.sql.execution.streaming", *[package] * moved, name])
 
 
-def run(spark: SparkSession, request: Request) -> None:
+def run(spark: SparkSession, request: Request, job: Callable[[DataFrame, Query], DataFrame] = pipeline.count) -> None:
     query, jvm = request.query, spark._jvm
     idle_batches = query.options.get("no_data_batches") != "off"
     spark.conf.set("spark.sql.streaming.noDataMicroBatches.enabled", idle_batches)
@@ -49,7 +50,7 @@ def run(spark: SparkSession, request: Request) -> None:
     feed = memory_stream.apply(query.partitions, strings, context)
     rows_in = _parse(DataFrame(feed.toDF(), spark))
     # Ticks go through the aggregate: Spark would push a filter below the watermark, and they would not move it.
-    results = pipeline.count(rows_in, query).selectExpr(
+    results = job(rows_in, query).selectExpr(
         "concat('[', concat_ws(',', unix_millis(window.start), unix_millis(window.end), concat('\"', key, '\"'), total,"
         " cast(rows as string)), ']')"
     )
@@ -63,7 +64,7 @@ def run(spark: SparkSession, request: Request) -> None:
     def deliver(rows: list[Row]) -> None:
         partitions: list[list[str]] = [[] for _ in range(query.partitions)]
         for row in rows:
-            partitions[row.partition].append(f"{row.number},{row.time},{row.key},{row.value}")
+            partitions[row.partition].append(f"{row.number},{row.time},{row.key},{row.value},{','.join(row.rest)}")
         feed.addData(jvm.PythonUtils.toSeq(["\n".join(lines) for lines in partitions]))
         stream.processAllAvailable()
         sink.drain()
@@ -85,7 +86,13 @@ def _parse(batches: DataFrame) -> DataFrame:
         .selectExpr("explode(split(value, '\\n')) AS line")
         .selectExpr("split(line, ',') AS c")
     )
-    return cells.selectExpr("int(c[0]) number", "timestamp_millis(bigint(c[1])) time", "c[2] key", "bigint(c[3]) value")
+    return cells.selectExpr(
+        "int(c[0]) number",
+        "timestamp_millis(bigint(c[1])) time",
+        "c[2] key",
+        "bigint(c[3]) value",
+        "slice(c, 5, 9) rest",
+    )
 
 
 class _Sink:

@@ -1,11 +1,13 @@
 """The driver, on a session that is tuned for many tiny micro-batches."""
 
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
-from ..common.request import Request, Run
-from . import driver
+from ..common.request import Query, Request, Run
+from . import driver, pipeline
 
 # None of these changes a result. They cut what Spark spends on each micro-batch, of which a step takes up to two.
 _SETTINGS = {
@@ -27,7 +29,8 @@ _SETTINGS = {
 }
 
 
-def session(classes: str, jvm_flags: str) -> SparkSession:
+@cache
+def _session(classes: str, jvm_flags: str) -> SparkSession:
     java = f'{jvm_flags} "-Djava.io.tmpdir={Path.cwd()}"'
     spark = driver.session({**_SETTINGS, "spark.driver.extraClassPath": classes, "spark.driver.extraJavaOptions": java})
     files = driver.streaming_class(spark, "checkpointing", "FileSystemBasedCheckpointFileManager")
@@ -35,17 +38,18 @@ def session(classes: str, jvm_flags: str) -> SparkSession:
     return spark
 
 
-def start(classes: str, jvm_flags: str) -> Run:
-    spark = session(classes, jvm_flags)
+def start(classes: str, jvm_flags: str, job: Callable[[DataFrame, Query], DataFrame] = pipeline.count) -> Run:
+    spark = _session(classes, jvm_flags)
 
     def run(request: Request) -> None:
         long = request.rows.stat().st_size > 10**6  # generated code pays only on many rows
         spark.conf.set("spark.sql.codegen.wholeStage", long)
         spark.conf.set("spark.sql.codegen.factoryMode", "FALLBACK" if long else "NO_CODEGEN")
+        spark.conf.set("spark.sql.shuffle.partitions", request.query.options.get("parallelism", "1"))
         # Each micro-batch broadcasts Hadoop's settings twice, gzipping a thousand defaults that return as classes load.
         hadoop = spark.sparkContext._jsc.hadoopConfiguration()
         hadoop.clear()
         hadoop.set("fs.file.impl", _SETTINGS["spark.hadoop.fs.file.impl"])
-        driver.run(spark, request)
+        driver.run(spark, request, job)
 
     return run

@@ -10,13 +10,17 @@ function createEditor(host) {
   const element = make("div", { className: "editor" }, make("table", {}, make("thead", {}, head), body));
   const cell = (row, column) => body.rows[row]?.cells[column + 1].firstChild;
   let at = [0, 0];
+  let entered = ""; // what the current cell held when it got the focus
   const shown = () => [...head.cells].findLastIndex((th) => !th.hidden);
 
   function line(row) {
     const cells = COLUMNS.map((name, column) => {
       const input = make("input", { "aria-label": `Row ${row + 1} ${name}`, readOnly: !host, spellcheck: false });
       if (name === "key") input.placeholder = "tick";
-      input.onfocus = () => (at = [row, column]);
+      input.onfocus = () => {
+        [at, entered] = [[row, column], input.value];
+        input.select();
+      };
       input.oninput = () => change((rows) => void (rows[row][column] = input.value), `${row}:${column}`);
       return make("td", {}, input);
     });
@@ -65,6 +69,7 @@ function createEditor(host) {
   body.onkeydown = (event) => {
     const withAlt = { ArrowUp: actions.up, ArrowDown: actions.down, Enter: actions.add, Delete: actions.remove };
     const plain = { ArrowUp: () => focus(at[0] - 1), ArrowDown: () => focus(at[0] + 1), Enter: () => focus(at[0] + 1) };
+    if (host) plain.Escape = () => cell(...at).value !== entered && change((rows) => void (rows[at[0]][at[1]] = entered));
     const action = (event.altKey && host ? withAlt : plain)[event.key];
     if (!action) return;
     event.preventDefault();
@@ -102,10 +107,12 @@ function createEditor(host) {
       );
       for (let column = ALWAYS; column < COLUMNS.length; column++) {
         const unused = !rows.some((row) => row[column]) && !(at[1] === column && body.matches(":focus-within"));
-        for (const row of [head, ...body.rows]) row.cells[column + 1].hidden = unused;
+        for (const { cells } of [head, ...body.rows]) if (cells[column + 1].hidden !== unused) cells[column + 1].hidden = unused;
       }
-      const digits = Math.max(3, ...rows.map(([time]) => time.length));
-      element.style.setProperty("--digits", Math.min(digits, 15));
+      const widest = (column, most) => Math.min(Math.max(3, ...rows.map((row) => row[column].length)), most);
+      element.style.setProperty("--digits", widest(0, 21));
+      element.style.setProperty("--letters", widest(1, 8));
+      element.style.setProperty("--figures", widest(2, 10));
     },
     cell: (place) => cell(...place.split(":").map(Number)),
   };

@@ -18,6 +18,8 @@ function createViewer(host) {
   let step = null; // null: the end
   let player = null;
   let panels = [];
+  let band = null; // the pixels from the top that are drawn so far; null for all
+  let completing = null;
 
   const tabs = VIEWS.map((view) =>
     make("button", { role: "tab", onclick: () => host.look({ view }) }, view[0].toUpperCase() + view.slice(1)),
@@ -105,7 +107,8 @@ function createViewer(host) {
     const { styles } = host.fixed();
     const y = (row) => (row - top) * rowHeight;
     const columns = scene.panels.map(({ engine, losses, marks }) => {
-      const nodes = drawMarks(marks, styles, scaleOf(axis), y);
+      const inBand = (mark) => !band || (y(Math.max(mark.y, mark.y2 ?? 0)) > band[0] && y(mark.y) < band[1]);
+      const nodes = drawMarks(marks.filter(inBand), styles, scaleOf(axis), y);
       const isPoint = (node) => node.tagName === "path" || node.tagName === "text";
       const [points, shapes] = [nodes.filter(isPoint), nodes.filter((node) => !isPoint(node))];
       const id = `labkit-clip-${Date.now()}-${clips++}`;
@@ -148,12 +151,14 @@ function createViewer(host) {
       const to = Math.min(Math.max(Math.round(top + (event.clientY - box.top) / rowHeight), 1), rows);
       return { time: Math.abs(event.clientX - down.clientX) < 4 ? null : time, to };
     };
+    const written = (time) =>
+      time === null || axis.ahead === null ? time : new Date(time + axis.ahead).toISOString().replace("T", " ").replace(/(\.000)?Z/, "");
     const follow = (event) => {
       const { time, to } = target(event);
       const origin = element.getBoundingClientRect();
       const x = time === null ? down.clientX : box.left + (time - axis.ms[0]) / perPixel;
       ghost.style.cssText = `left:${x - origin.left}px;top:${box.top + (to - top) * rowHeight - origin.top}px`;
-      label.textContent = (time === null ? "" : `time ${time}, `) + `row ${to}`;
+      label.textContent = (time === null ? "" : `time ${written(time)}, `) + `row ${to}`;
     };
     // On the window, since an engine's answer may redraw the panel in the middle of the drag.
     const listening = new AbortController();
@@ -161,7 +166,7 @@ function createViewer(host) {
       listening.abort();
       ghost.remove();
       const { time, to } = target(event);
-      if (event.type === "pointerup" && (time !== null || to !== row)) host.move(row, time, to);
+      if (event.type === "pointerup" && (time !== null || to !== row)) host.move(row, written(time), to);
     };
     for (const [name, listener] of Object.entries({ pointermove: follow, pointerup: finish, pointercancel: finish })) {
       window.addEventListener(name, listener, { signal: listening.signal });
@@ -201,6 +206,19 @@ function createViewer(host) {
     return make("p", { className: "prose" }, picture.refusal ?? "");
   }
 
+  function draw() {
+    panels = [];
+    footer.replaceChildren();
+    content.replaceChildren(body());
+    const fitted = content.querySelector(".fitted");
+    if (fitted?.isConnected) {
+      const { x, y, width, height } = fitted.getBBox();
+      fitted.setAttribute("viewBox", [x - 2, y - 2, width + 4, height + 4].join(" "));
+      fitted.style.width = `${width + 4}px`;
+    }
+    showStep();
+  }
+
   // A tooltip is made only for the mark under the pointer: there may be thousands.
   content.onpointerover = ({ target }) => {
     if (target.mark?.tip && !target.querySelector("title")) target.append(shape("title", {}, target.mark.tip));
@@ -210,27 +228,25 @@ function createViewer(host) {
   return {
     element,
     stop: pause,
+    rewind: () => (step = null),
     /** A picture that is not of the current edit stays in sight, but plainly out of date. */
     stale(why) {
+      clearTimeout(completing);
       element.classList.add("stale");
       title.textContent = why;
     },
     show(newShown, newSight) {
-      [shown, sight, panels] = [newShown, newSight, []];
+      [shown, sight] = [newShown, newSight];
       element.classList.remove("stale");
       element.style.setProperty("--row", `${shown.picture.rowHeight}px`);
       element.dataset.view = sight.view;
       title.textContent = shown.picture.title;
       tabs.forEach((tab, at) => tab.setAttribute("aria-selected", VIEWS[at] === sight.view));
-      footer.replaceChildren();
-      content.replaceChildren(body());
-      const fitted = content.querySelector(".fitted");
-      if (fitted?.isConnected) {
-        const { x, y, width, height } = fitted.getBBox();
-        fitted.setAttribute("viewBox", [x - 2, y - 2, width + 4, height + 4].join(" "));
-        fitted.style.width = `${width + 4}px`;
-      }
-      showStep();
+      // A long trace is drawn where it is in sight first, and the rest once the browser has painted that.
+      clearTimeout(completing);
+      band = sight.view === "lifecycles" && shown.picture.rows > 60 ? [stage.scrollTop - 100, stage.scrollTop + innerHeight] : null;
+      draw();
+      if (band) completing = setTimeout(() => ((band = null), draw()), 250);
     },
   };
 }

@@ -47,7 +47,7 @@ function render({ model, el }) {
 
   const notice = make("div", { className: "notice", role: "alert" });
   const problem = make("div", { className: "notice", role: "alert" });
-  const notify = (text) => (notice.textContent = text);
+  const notify = (text, mild = false) => Object.assign(notice, { textContent: text, className: mild ? "notice mild" : "notice" });
   const load = (name, text) => ask({ do: "load", name, text });
   const editor = createEditor({ rows: () => draft().rows, setRows: (rows, at) => edit({ rows }, at), load, notify });
   const controls = createControls({ fixed, draft, edit, ask });
@@ -136,7 +136,11 @@ function render({ model, el }) {
   }
 
   function receive(message, buffers) {
-    if (message.edit) edit(message.edit);
+    if (message.edit) {
+      viewer.rewind();
+      edit(message.edit);
+    }
+    if (message.note) notify(message.note, true);
     if (message.notice) notify(message.notice);
     if (message.file) {
       const link = make("a", { href: URL.createObjectURL(new Blob(buffers)), download: message.file });

@@ -1,0 +1,30 @@
+"""What the manifests of a reproduction and of a study share."""
+
+import hashlib
+import importlib.metadata
+import platform
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from labkit.engines.catalog import MAIN, PAPER
+from labkit.engines.choice import choose
+from labkit.engines.task import Unavailable
+from labkit.engines.tools import find_jdk
+
+FORMAT = 1
+
+
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def versions(packages: Iterable[str]) -> dict[str, object]:
+    found: dict[str, object] = {
+        "python": platform.python_version(),
+        "system": f"{platform.system()} {platform.machine()}",
+    }
+    with suppress(Unavailable):
+        found["java"] = find_jdk().version
+    found |= {package: importlib.metadata.version(package) for package in ("window-lab", "pandas", *packages)}
+    return found | {choice.asked: choice.version for choice in choose([*MAIN, *PAPER])}

@@ -1,0 +1,27 @@
+"""Catch a streaming job that stays healthy while it writes wrong numbers.
+
+The names in `__all__` are public.
+"""
+
+from labkit.validate.engines import run
+from labkit.validate.events import Events
+from labkit.validate.pipeline import Pipeline
+from labkit.validate.relations import check_relations
+from labkit.validate.studies import correctness, metamorphic, scaling
+from labkit.validate.tlc import tlc
+from labkit.validate.validator import assert_matches, check
+from labkit.validate.workloads import workload
+
+__all__ = [
+    "Events",
+    "Pipeline",
+    "assert_matches",
+    "check",
+    "check_relations",
+    "correctness",
+    "metamorphic",
+    "run",
+    "scaling",
+    "tlc",
+    "workload",
+]

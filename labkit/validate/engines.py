@@ -1,0 +1,168 @@
+"""A pipeline on an engine. Several cases can share a job, since each has keys of its own and nothing fires early."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labkit import progress, runner
+from labkit.engines import pool
+from labkit.engines.choice import Choice, choose_one
+from labkit.engines.protocol import wire_query
+from labkit.errors import BadInput, EngineTrouble
+from labkit.steplog import remarks
+from labkit.trace.numbers import LARGEST
+from labkit.validate.events import Events, checked
+from labkit.validate.pipeline import Pipeline, reference
+from labkit.words import listing, printable
+
+Engine = str | Callable[..., pd.DataFrame]
+
+NATIVE = ("beam", "spark", "flink", "kafka")
+PATHS = ("reference", *NATIVE)
+CELL = ["case", "topology", "key", "start", "end", "count", "total"]
+MAX_PARALLELISM = 8
+_STEP = 50_000  # events in one delivery
+
+
+def run(
+    events: Events | Mapping[str, Events],
+    pipeline: Pipeline | str = "window",
+    engine: Engine = "reference",
+    *,
+    parallelism: int = 1,
+) -> pd.DataFrame:
+    """The cells that an engine gives when nothing is late: `case, topology, key, start, end, count, total`.
+
+    Raises `RuntimeError` if the engine is unavailable or fails.
+
+    Args:
+        events: One case, or several by name.
+        pipeline: A `Pipeline`, or just its topology.
+        engine: `reference`, `beam`, `spark`, `flink` or `kafka`, with `@version` if you like; or a function from a
+            trace and a query to a step log, as `Comparison.steps` has it.
+    """
+    cases = {str(n): checked(e) for n, e in events.items()} if isinstance(events, Mapping) else {"": checked(events)}
+    pipeline = pipeline if isinstance(pipeline, Pipeline) else Pipeline(pipeline)
+    if not cases:
+        raise BadInput("There is no case to run.")
+    if parallelism not in range(1, MAX_PARALLELISM + 1):
+        raise BadInput(f"parallelism is from 1 to {MAX_PARALLELISM}, not {parallelism!r}.")
+    for case in cases.values():
+        runner.checked(case, pipeline.query)
+    if callable(engine):
+        cells = pd.concat(_plugged_in(engine, each, pipeline).assign(case=name) for name, each in cases.items())
+    else:
+        choice = chosen(engine)
+        if pipeline.prepare and choice:
+            raise BadInput(f"{engine} has no job for the topology {pipeline.topology}. Pass an engine of your own.")
+        if prepare := pipeline.prepare:
+            cases = {name: Events.from_frame(prepare(each.to_frame())) for name, each in cases.items()}
+        rows, keys, scale = _numbered(cases, pipeline)
+        found = _natively(choice, rows, len(keys), pipeline, int(parallelism)) if choice else reference(rows, pipeline)
+        named = [keys[code] for code in found["key"].tolist()]
+        totals: list[Any] = [Decimal(f"{units}e-{scale}") for units in found["units"].tolist()]
+        cells = found.assign(case=[case for case, _ in named], key=[key for _, key in named], total=totals)
+    return cells.assign(topology=pipeline.topology)[CELL].sort_values(["case", "key", "start"], ignore_index=True)
+
+
+def chosen(engine: str) -> Choice | None:
+    """None for the reference."""
+    if engine == "reference":
+        return None
+    if str(engine).partition("@")[0] not in NATIVE or ":" in engine:
+        raise BadInput(f"Pipelines run on {listing(PATHS, 'or')}, or on a function of your own, not on {engine!r}.")
+    return choose_one(engine)
+
+
+def _numbered(cases: Mapping[str, Events], pipeline: Pipeline) -> tuple[pd.DataFrame, list[tuple[str, str]], int]:
+    """All cases' rows, with numbers for keys and ids; each number's case and key; and the scale of the units."""
+    scale = max(events.scale for events in cases.values())
+    keys: list[tuple[str, str]] = []
+    frames = []
+    for case, events in cases.items():
+        if sum(map(abs, events.units)) * 10 ** (scale - events.scale) > LARGEST:
+            raise BadInput(f"The totals of {case!r} could overflow at {scale} decimal places. Run it alone.")
+        codes, names = pd.factorize(np.array(events.keys, object), sort=True)
+        columns = {
+            "time": events.times,
+            "arrival": events.arrivals,
+            "version": events.versions,
+            "key": codes + len(keys),
+        }
+        frame = pd.DataFrame(columns).assign(
+            id=pd.factorize(np.array(events.ids, object))[0],
+            units=np.array(events.units) * 10 ** (scale - events.scale),
+        )
+        if pipeline.has("dedup"):
+            _check_copies(frame, events, pipeline)
+        frames.append(frame)
+        # A key is misrouted to its neighbour, which must be of the same case.
+        keys += [(case, name) for name in [*names, *["(misrouted)"] * (len(names) % 2)]]
+    return pd.concat(frames, ignore_index=True), keys, scale
+
+
+def _check_copies(frame: pd.DataFrame, events: Events, pipeline: Pipeline) -> None:
+    kept = frame[frame["version"] >= pipeline.min_version] if pipeline.has("guard") else frame
+    odd = kept.duplicated(["key", "id"]) & ~kept.duplicated(["key", "id", "time", "units"])
+    if odd.any():
+        at = int(odd.index[odd][0])
+        raise BadInput(
+            f"Event {at + 1} repeats the id '{printable(events.ids[at], 40)}' with another time or "
+            "value. Which one counts would depend on the order of arrival, which no engine promises."
+        )
+
+
+def _natively(choice: Choice, rows: pd.DataFrame, keys: int, pipeline: Pipeline, parallelism: int) -> pd.DataFrame:
+    times = rows[["time", "arrival"]].to_numpy()
+    first, last, size = int(times.min()), int(times.max()), 2 * pipeline.query.size
+    if first < (size if choice.name == "kafka" and pipeline.query.windows_a_row > 1 else 0):
+        raise BadInput(f"{choice.asked} cannot count a time of {first}, so near to 0 or below it. Shift the times.")
+    held = pipeline.query.but(delay=last - first + size)
+    flush, ahead = len(rows) + 1, last + held.delay + 2 * size
+    number = np.arange(1, flush)
+    wire = rows.assign(number=number, step=np.minimum(-(-number // _STEP) * _STEP, len(rows)), partition=0)
+    order = ["number", "step", "time", "key", "units", "partition", "arrival", "id", "version"]
+    text = (
+        wire[order].to_csv(index=False, lineterminator="\n") + f"{flush},{flush},{ahead},tick,0,0,{ahead},-1,{10**9}\n"
+    )
+
+    options = {stage: "on" if pipeline.has(stage) else "off" for stage in ("guard", "dedup")}
+    options |= {
+        "mutant": pipeline.mutant or "",
+        "min_version": str(pipeline.min_version),
+        "parallelism": str(parallelism),
+    }
+    stand_in = Events((first,), ("",), (0,), (1,))  # the request needs only to know that there is one partition
+    outcome = choice.outcome(stand_in, held)
+    query = wire_query(stand_in, outcome.rules, options)
+    job = pool.Job(choice, outcome, [str(code) for code in range(keys)], len(rows), "validate", query, text.encode())
+    job.silence = max(job.silence, len(rows) / 1000)  # nothing comes out until the flush
+    try:
+        progress.watch({choice.asked: (pool.enqueue(job).future, job.task)}, len(rows))
+    except BaseException:
+        job.abort()
+        raise
+    if (outcome := job.future.result()).state != "ok":
+        raise EngineTrouble(remarks([outcome])[0])
+    cells = [(int(e.key), e.start, e.end, len(e.rows), e.units) for e in outcome.log.emissions]
+    return pd.DataFrame(cells, columns=["key", "start", "end", "count", "units"])
+
+
+def _plugged_in(engine: Callable[..., pd.DataFrame], events: Events, pipeline: Pipeline) -> pd.DataFrame:
+    held = pipeline.query.but(delay=max(events.times) - min(events.times) + pipeline.query.size)
+    if "pipeline" in inspect.signature(engine).parameters:
+        log = engine(events, held, pipeline=pipeline)
+    elif pipeline.topology == "window" and not (pipeline.mutant or pipeline.prepare):
+        log = engine(events, held)
+    else:
+        raise BadInput("To run another topology or a mutant, your engine needs a third argument named pipeline.")
+    if not isinstance(log, pd.DataFrame) or not {*CELL[2:]} <= {*log}:
+        raise BadInput(f"An engine gives a DataFrame with the columns {listing(CELL[2:])}, and optionally kind.")
+    if "kind" in log:
+        log = log[log["kind"] != "clock"].drop_duplicates(["key", "start", "end"], keep="last")
+        log = log[log["kind"] == "emit"]
+    return log[CELL[2:]].assign(total=log["total"].astype(object).map(lambda total: Decimal(str(total))))

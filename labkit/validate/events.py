@@ -1,0 +1,89 @@
+"""Events: a trace whose rows also have an id and a schema version."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from labkit.errors import BadInput
+from labkit.trace import Trace
+from labkit.trace.build import arrival_order, fields_of
+from labkit.trace.options import Options
+from labkit.trace.table import Table, matching
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, repr=False)
+class Events(Trace):
+    """Read like a trace, from the further columns `id` and `version`.
+
+    With no `id`, each row is an event of its own; with no `version`, it is 2; with no `arrival`, a row arrives at the
+    largest time so far.
+    """
+
+    ids: tuple[str, ...] = ()
+    versions: tuple[int, ...] = ()
+
+    @classmethod
+    def _build(cls, table: Table, options: Options) -> Events:
+        formats, ids, versions = (table.text(role) for role in ("format", "id", "version"))
+        if formats is not None:
+            problem = f"the format is {{}}, and this labkit reads format {FORMAT}. Upgrade labkit."
+            table.refuse(matching(formats, "[0-9]+") & ~matching(formats, str(FORMAT)), formats, problem)
+        if ids is not None:
+            table.refuse(matching(ids, ""), ids, "the id is blank.")
+        if versions is not None:
+            table.refuse(~matching(versions, "[0-9]{1,9}"), versions, "the version {} is not a whole number.")
+        trace = cls(**fields_of(table, replace(options, partition="")))
+        if "" in trace.keys:
+            raise table.error(trace.keys.index(""), "the key is blank. Say blank_keys='skip' or 'group'.")
+        # The rows may have been sorted or skipped since, and a list of events has several on a line.
+        ids, versions, arrival = table.text("id"), table.text("version"), table.column("arrival", options.arrival)
+        order = (
+            np.arange(len(trace)) if arrival is None else arrival_order(table, arrival, options, bool(trace.zone))[1]
+        )
+        return replace(
+            trace,
+            ids=tuple(map(str, (order + 1).tolist()) if ids is None else ids.take(order).to_pylist()),
+            versions=(2,) * len(trace) if versions is None else tuple(map(int, versions.take(order).to_pylist())),
+            arrivals=tuple(trace.wall_clock),
+        )
+
+    @classmethod
+    def from_records(cls, records: Iterable[dict[str, Any]]) -> Events:
+        """From what `to_records` gives."""
+        return cls.from_frame(pd.DataFrame(list(records), dtype=object))
+
+    def to_frame(self) -> pd.DataFrame:
+        return super().to_frame().assign(id=self.ids, version=self.versions)
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A dict an event, in memory. Values are exact."""
+        return self.to_frame().to_dict("records")  # type: ignore[return-value]
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """As JSON Lines, which `Events.read` reads back."""
+        lines = [{"format": FORMAT, **record} for record in self.to_records()]
+        try:
+            Path(path).write_bytes(msgspec.json.Encoder(decimal_format="number").encode_lines(lines))
+        except OSError as error:
+            raise BadInput(f"Cannot write {path}: {error.strerror}.") from None
+
+    def take(self, rows: Iterable[int]) -> Events:
+        rows = list(rows)
+        ids, versions = tuple(self.ids[row - 1] for row in rows), tuple(self.versions[row - 1] for row in rows)
+        return replace(super().take(rows), ids=ids, versions=versions)
+
+
+def checked(events: object) -> Events:
+    if not isinstance(events, Events):
+        raise BadInput(f"The events are Events, not {type(events).__name__}. Use Events.read, from_frame or workload.")
+    return events

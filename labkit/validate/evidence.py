@@ -1,0 +1,75 @@
+"""A study's folder: a file for each job as it ends, so that an interrupted study resumes; and a manifest."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from labkit.errors import BadInput
+from labkit.manifest import FORMAT, digest, versions
+from labkit.paths import read_text
+from labkit.words import listing
+
+Runs = list[dict[str, Any]]
+
+
+class Evidence:
+    """With no folder, nothing is kept."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None, study: str, parameters: Mapping[str, object]) -> None:
+        self._folder = Path(folder).expanduser() if folder else None
+        self._manifest: dict[str, Any] = {"format": FORMAT, "study": study, "state": "unfinished", "outputs": {}}
+        self._manifest["parameters"] = json.loads(json.dumps(parameters))
+        if self._folder:
+            self._manifest["versions"] = versions(("numpy", "scipy", "statsmodels"))
+            self._open(self._folder)
+
+    def runs(self, job: str, work: Callable[[], Runs]) -> Runs:
+        """From an earlier start, if its file is as the manifest has it."""
+        name = f"evidence/{job}.json"
+        if (
+            self._folder
+            and (self._folder / name).is_file()
+            and digest(self._folder / name) == self._manifest["outputs"].get(name)
+        ):
+            runs: Runs = json.loads(read_text(self._folder / name))["runs"]
+            return runs
+        runs = work()
+        self._keep(name, {"runs": runs})
+        return runs
+
+    def finish(self, passed: bool, summary: Mapping[str, object]) -> None:
+        self._manifest["state"] = "passed" if passed else "failed"
+        self._keep("evidence/summary.json", summary)
+
+    def _open(self, folder: Path) -> None:
+        if (folder / "manifest.json").is_file():
+            try:
+                earlier = dict(json.loads(read_text(folder / "manifest.json")))
+            except (ValueError, TypeError):
+                earlier = {}
+            if other := [
+                n for n in ("format", "study", "parameters", "versions") if earlier.get(n) != self._manifest[n]
+            ]:
+                raise BadInput(f"{folder} holds work that differs in its {listing(other)}. Name a new folder.")
+            self._manifest["outputs"] = earlier.get("outputs", {})
+        elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
+            raise BadInput(f"{folder} is not empty. Name a new folder, so that nothing is overwritten.")
+        self._write(folder / "manifest.json", self._manifest)
+
+    def _keep(self, name: str, content: Mapping[str, object]) -> None:
+        if self._folder:
+            self._write(self._folder / name, {"format": FORMAT, **content})
+            self._manifest["outputs"][name] = digest(self._folder / name)
+            self._write(self._folder / "manifest.json", self._manifest)
+
+    @staticmethod
+    def _write(path: Path, content: object) -> None:
+        """Whole or not at all."""
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.with_suffix(".part").write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+            path.with_suffix(".part").replace(path)
+        except OSError as error:
+            raise BadInput(f"Cannot write to {path.parent}: {error.strerror}.") from None

@@ -1,0 +1,85 @@
+"""What a job computes, in no engine's terms; and the Python reference."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from labkit.errors import BadInput
+from labkit.query import Query
+from labkit.words import listing
+
+TOPOLOGIES = ("window", "dedup", "guard", "guard+dedup")
+MUTANTS = {  # each with the topology that it is planted in
+    "processing-time": "window",
+    "no-deduplication": "dedup",
+    "rollback-accepted": "guard",
+    "doubled-window": "window",
+    "misrouted-key": "window",
+}
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """Count events and add up their values, by key and window.
+
+    Args:
+        topology: `"window"` only aggregates. `"dedup"` first keeps one event for each key and id. `"guard"` first
+            rejects events whose version is below `min_version`. `"guard+dedup"` does both. With `prepare`, any name.
+        window: A tumbling or hopping window.
+        mutant: A fault to plant in the job: `processing-time`, `no-deduplication`, `rollback-accepted`,
+            `doubled-window` or `misrouted-key`.
+        prepare: For a topology of your own: what the reference does to the events' frame before it aggregates.
+    """
+
+    topology: str = "window"
+    _: KW_ONLY
+    window: str = "tumbling:1min"
+    min_version: int = 2
+    mutant: str | None = None
+    prepare: Callable[[pd.DataFrame], pd.DataFrame] | None = None
+
+    def __post_init__(self) -> None:
+        if self.topology not in TOPOLOGIES and not self.prepare:
+            raise BadInput(
+                f"The topology is {listing(TOPOLOGIES, 'or')}, not {self.topology!r}. Your own needs prepare=."
+            )
+        if not self.query.slide or self.query.slide > self.query.size:
+            raise BadInput(f"A pipeline's window is tumbling, or hopping with no gaps, not {self.window}.")
+        if not isinstance(self.min_version, int) or not 0 <= self.min_version < 10**9:
+            raise BadInput(f"min_version is a whole number, not {self.min_version!r}.")
+        if self.mutant is not None and self.mutant not in MUTANTS:
+            raise BadInput(f"The mutant is {listing(MUTANTS, 'or')}, not {self.mutant!r}.")
+        if (stage := MUTANTS.get(self.mutant or "", "window")) != "window" and not self.has(stage):
+            raise BadInput(f"The mutant {self.mutant} needs the topology {stage}.")
+
+    @cached_property
+    def query(self) -> Query:
+        return Query(self.window)
+
+    def has(self, stage: str) -> bool:
+        return stage in self.topology.split("+")
+
+
+def reference(rows: pd.DataFrame, pipeline: Pipeline) -> pd.DataFrame:
+    """From `key, id, version, time, arrival, units`, with keys and ids as numbers, to `key, start, end, count, units`.
+
+    It shares no code with the models or the engines' jobs.
+    """
+    size, slide, mutant = pipeline.query.size, pipeline.query.slide, pipeline.mutant
+    if mutant == "processing-time":
+        rows = rows.assign(time=rows["arrival"])
+    if pipeline.has("guard") and mutant != "rollback-accepted":
+        rows = rows[rows["version"] >= pipeline.min_version]
+    if pipeline.has("dedup") and mutant != "no-deduplication":
+        rows = rows.drop_duplicates(["key", "id"])
+    if mutant == "misrouted-key":
+        rows = rows.assign(key=np.where(rows["id"] % 5 == 0, rows["key"] ^ 1, rows["key"]))
+    if mutant == "doubled-window":
+        size, slide = 2 * size, 2 * slide
+    latest = rows["time"] // slide * slide
+    placed = pd.concat(rows.assign(start=latest - back) for back in range(0, size, slide))
+    cells = placed[placed["time"] < placed["start"] + size].groupby(["key", "start"])["units"]
+    return cells.agg(count="size", units="sum").reset_index().eval(f"end = start + {size}")  # type: ignore[return-value]

@@ -1,0 +1,180 @@
+"""Expected cells against observed ones. It is told nothing else: not the engine, and not any planted fault."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from labkit.dates import Dates
+from labkit.display import Shown
+from labkit.errors import BadInput, NoRows
+from labkit.trace.options import Options
+from labkit.trace.output import Line, Output, Source, read_output
+from labkit.words import listing, plural
+
+if TYPE_CHECKING:
+    import altair as alt
+
+Check = Callable[[pd.DataFrame, pd.DataFrame], bool]
+Place = tuple[Any, ...]  # case, topology, key, start, end
+
+PLACE = ["case", "topology", "key", "start", "end"]
+FIGURES = ["expected_count", "observed_count", "expected_total", "observed_total"]
+KINDS = {
+    "missing": "missing",
+    "unexpected": "unexpected",
+    "count": "with a wrong count",
+    "total": "with a wrong total",
+    "duplicate": "written more than once",
+}
+_SHOWN = 20  # lines
+
+
+class Report(Shown):
+    """What `check` found. It is true if all is well."""
+
+    def __init__(self, expected: Output, observed: Output, updates: bool, checks: Iterable[Check], zone: str) -> None:
+        self._wanted, self._found = (_cells(side.lines, updates) for side in (expected, observed))
+        twice = [] if updates else _repeated(observed.lines)
+        self._notes = [f"{side.source}: {note}" for side in (expected, observed) for note in side.notes]
+        times = [line.start or line.end or 0 for line in (*expected.lines, *observed.lines)]
+        self._when = Dates.of(times, zone) if times else Dates()
+        lines = [
+            (kind, *place, *(getattr(side.get(place), n, None) for n in ("number", "total") for side in self._sides))
+            for kind, place in sorted([*self._differences(), *twice], key=lambda each: each[1])
+        ]
+        #: `kind, case, topology, key, start, end, expected_count, observed_count, expected_total, observed_total`.
+        self.violations = pd.DataFrame(lines, columns=["kind", *PLACE, *FIGURES], dtype=object)
+        frames = [pd.DataFrame(side.values(), columns=[*PLACE, "count", "total"], dtype=object) for side in self._sides]
+        #: The names of the checks of your own that failed.
+        self.failed_checks = [name_of(own) for own in checks if not own(*(frame.copy() for frame in frames))]
+        self.ok = self.violations.empty and not self.failed_checks
+
+    @property
+    def _sides(self) -> tuple[dict[Place, Line], dict[Place, Line]]:
+        return self._wanted, self._found
+
+    def _differences(self) -> Iterator[tuple[str, Place]]:
+        yield from (("unexpected", place) for place in self._found if place not in self._wanted)
+        for place, wanted in self._wanted.items():
+            if (found := self._found.get(place)) is None:
+                yield "missing", place
+                continue
+            if found.number != wanted.number:
+                yield "count", place
+            if found.total != wanted.total:
+                yield "total", place
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def chart(self, *, case: str | None = None) -> alt.VConcatChart:
+        """Where the counts moved, by key and window, in one case: by default, the first with a violation."""
+        from labkit.validate.charts import moved_chart
+
+        return moved_chart(self, case)
+
+    def _headline(self) -> str:
+        counts = Counter(self.violations["kind"])
+        found = [f"{counts[kind]:,} {words}" for kind, words in KINDS.items() if counts[kind]]
+        found += [f"the check {name} failed" for name in self.failed_checks]
+        cells = plural(len(self._wanted), "expected cell")
+        return f"Against {cells}: {listing(found)}." if found else f"No violation in {cells}."
+
+    def _parts(self) -> Iterator[str | pd.DataFrame]:
+        yield self._headline()
+        if len(self.violations):
+            # A cell with a wrong count and a wrong total has one line.
+            cells = self.violations.astype({"kind": str}).groupby(PLACE, sort=False, dropna=False)
+            shown = [own.iloc[0].to_dict() | {"kind": ", ".join(own["kind"])} for _, own in islice(cells, _SHOWN)]
+            table = pd.DataFrame(shown, dtype=object).dropna(axis=1, how="all")
+            for edge in {"start", "end"} & set(table):
+                table[edge] = table[edge].map(self._when)
+            idle = [name for name in PLACE[:2] if name in table and not table[name].any()]
+            yield table.drop(columns=idle).rename(columns=lambda name: name.replace("_", " "))
+            yield f"And {plural(cells.ngroups - _SHOWN, 'more cell')}. " * (cells.ngroups > _SHOWN) + self._when.note
+        yield from self._notes
+
+
+def name_of(own: object) -> str:
+    return own if isinstance(own, str) else getattr(own, "__name__", type(own).__name__)
+
+
+def _cells(lines: Iterable[Line], updates: bool) -> dict[Place, Line]:
+    """The last line for each. Among updates, one with no figures is a tombstone."""
+    last = {line[:5]: line for line in lines}
+    return {place: line for place, line in last.items() if not (updates and line[5:] == (None, None))}
+
+
+def _repeated(lines: Iterable[Line]) -> list[tuple[str, Place]]:
+    return [("duplicate", place) for place, times in Counter(line[:5] for line in lines).items() if times > 1]
+
+
+def check(
+    expected: Source,
+    observed: Source,
+    *,
+    columns: Mapping[str, str] | None = None,
+    updates: bool = False,
+    checks: Iterable[Check] = (),
+    unit: str | None = None,
+    zone: str | None = None,
+    day_first: bool | None = None,
+    decimal: str | None = None,
+) -> Report:
+    """Compare two outputs cell by cell. Totals are compared exactly.
+
+    Args:
+        expected, observed: Files or DataFrames with the columns `key, start, end, count, total`, and optionally `case`
+            and `topology`.
+        columns: Other names for those, in either file or both: `{"count": "n"}`. `""` leaves a column out.
+        updates: Whether a cell may have several lines, of which the last holds. If not, a second is a violation.
+        checks: Functions of your own, from the expected and the observed cells to whether all is well.
+        unit, zone, day_first, decimal: As for `Trace.read`.
+    """
+    options = Options(unit=unit, zone=zone, day_first=day_first, decimal=decimal)
+    wanted, found = (
+        _read(side, name, columns, options) for side, name in ((expected, "expected"), (observed, "observed"))
+    )
+    if not wanted.lines and not found.lines and not isinstance(expected, pd.DataFrame):
+        raise BadInput(f"{wanted.source} and {found.source} both have no rows, so there is nothing to check.")
+    for one, other in ((wanted, found), (found, wanted)):
+        # What `run` gives for a single case has these two, and a job's own output need not.
+        for role in {"case", "topology"} & one.has - other.has if other.lines else ():
+            if len({getattr(line, role) for line in one.lines}) == 1:
+                one.lines[:] = [line._replace(**{role: None}) for line in one.lines]
+        if other.lines and (
+            lone := [r for r in one.has - other.has if r not in PLACE[:2] or getattr(one.lines[0], r) is not None]
+        ):
+            role = min(lone)
+            raise BadInput(
+                f"{one.source} has a {role} column and {other.source} has none. Name it with "
+                f"columns={{'{role}': NAME}} (or --column {role}=NAME), or leave it out with an empty name."
+            )
+    if not updates and (twice := _repeated(wanted.lines)):
+        place = ", ".join(str(cell) for cell in twice[0][1] if cell not in (None, ""))
+        raise BadInput(
+            f"{wanted.source} has the cell {place} twice. If the last line holds, say updates=True (or --updates)."
+        )
+    return Report(wanted, found, updates, checks, zone or "UTC" * (wanted.dated or found.dated))
+
+
+def _read(source: Source, side: str, columns: Mapping[str, str] | None, options: Options) -> Output:
+    """A job that wrote nothing has an output all the same."""
+    name = f"The {side} frame" if isinstance(source, pd.DataFrame) else str(source)
+    try:
+        return replace(read_output(source, columns, options, shared=True), source=name)
+    except NoRows:
+        return Output(name, [], frozenset(), False, ())
+
+
+def assert_matches(expected: Source, observed: Source, **options: Any) -> None:
+    """For a test: raises `AssertionError` with the cells that differ. It takes the options of `check`."""
+    __tracebackhide__ = True
+    if not (report := check(expected, observed, **options)):
+        raise AssertionError(repr(report))
