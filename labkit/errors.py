@@ -1,12 +1,16 @@
 """What labkit raises and warns."""
 
+from collections.abc import Sequence
+
 
 class BadInput(ValueError):
     """A trace, a query or an engine name that cannot be used. The message says why."""
 
 
 class NoRows(BadInput):
-    """A source has nothing in it."""
+    """A source has nothing in it, or only a header."""
+
+    header: Sequence[str] = ()
 
 
 class EngineTrouble(RuntimeError):

@@ -25,7 +25,8 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
     try:
         return Path(path).expanduser().read_bytes()
     except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+        advice = " Name one file, or pass pandas.read_parquet(FOLDER) in Python." * isinstance(error, IsADirectoryError)
+        raise BadInput(f"Cannot read {path}: {error.strerror}.{advice}") from None
 
 
 def decoded(data: bytes, path: str | os.PathLike[str]) -> str:

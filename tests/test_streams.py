@@ -125,6 +125,7 @@ def test_options_that_settle_a_time(text, options, ms):
         ("time\n2024-05-31 12:00 EST", "line 2: .*several zones.*zone="),
         ("time\n2024-05-31 12:00Z\n2024-05-31 12:00", "line 3: .*has no zone, though others have"),
         ("time\n1717156805.25", "line 2: .*unit='s'"),
+        ("time\n45443.5", "line 2: .*spreadsheet's day number"),
         ("time\n1717156805000000", "line 2: .*unit='us'"),
         ("time\n1.71716E+12", "line 2: .*lost digits in a spreadsheet"),
         ("time;value\n1;1,234", "line 2: .*decimals or thousands.*decimal="),
@@ -152,7 +153,7 @@ def test_nothing_changes_without_a_word():
         assert one_time("1717156805") == 1_717_156_805
     assert "Cut 1 time down to whole milliseconds." in lk.Trace.parse("time\n2024-05-31T12:00:05.0004Z").notes
     with pytest.warns(TraceWarning, match="No row is in partition 1"):
-        lk.Trace.parse("time,partition\n1,0\n2,2")
+        assert lk.Trace.parse("time,partition\n1,0\n2,2.0\n3,2").partitions == ("0", "2", "2")
 
 
 def test_an_order_or_a_time_that_cannot_be_right_is_pointed_out():

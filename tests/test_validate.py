@@ -98,11 +98,42 @@ def test_each_kind_of_violation(tmp_path):
     assert "4 missing" in labkit("check TMP/e.csv TMP/o.csv", tmp_path).stdout
 
 
+@pytest.mark.parametrize(
+    ("expected", "observed", "options", "outcome"),
+    [
+        ("key,start,count,revenue\nA,0,1,5", "key,start,count,revenue\nA,0,1,6", {}, "'revenue' would go unchecked"),
+        ("user,start,count\nA,0,1\nB,0,1", "user,start,count\nA,0,7\nB,0,1", {"updates": True}, "--column key=NAME"),
+        (EXPECTED, EXPECTED, {"columns": {"total": "nett"}}, "no column 'nett' for the total"),
+        (EXPECTED, "key,start,end,count,total\nA,0,10,2,0.3,7", {}, "line 2: the row has 6 cells"),
+        (EXPECTED, "Exception in thread main", {}, "not a header"),
+        ("start,total\n0,1.000000000000000001", "start,total\n0,1.000000000000000002", {}, ["total"]),
+        ("start,total\n0,1", "start,total\n0,NaN", {}, ["total"]),
+        ("start,count\n0,1", "op,start,count\n+I,0,1\n-D,0,1", {"updates": True}, ["missing"]),
+        ("start,a\n1717156800,1", "start,b\n1717156800000,1", {"columns": {"count": ["a", "b"]}}, []),
+    ],
+)
+def test_nothing_wrong_passes_unseen(expected, observed, options, outcome, tmp_path):
+    (tmp_path / "e").write_text(expected)
+    (tmp_path / "o").write_text(observed)
+    if isinstance(outcome, str):
+        with pytest.raises(ValueError, match=outcome):
+            v.check(tmp_path / "e", tmp_path / "o", **options)
+    else:
+        assert v.check(tmp_path / "e", tmp_path / "o", **options).violations.kind.tolist() == outcome
+
+
+def test_ids_and_versions_by_other_names():
+    text = "time,value,event_id,schema_version\n1,1,x,2\n1,1,x,2\n3,5,y,1"
+    assert v.run(v.Events.parse(text, id="event_id", version="schema_version"), "guard+dedup").total.tolist() == [1]
+    with pytest.warns(UserWarning, match="There is no (id|version) column"):
+        v.Events.parse(text)
+
+
 def test_a_jobs_own_file_against_the_reference(tmp_path):
     expected = v.run(v.workload("payments"))
     own = expected.drop(columns=["case", "topology"]).sample(frac=1, random_state=0)
     own.assign(start=pd.to_datetime(own.start, unit="ms"), total=own.total.astype(float)).to_parquet(tmp_path / "o")
-    assert v.check(expected, tmp_path / "o")
+    assert v.check(expected, tmp_path / "o") and v.check(expected, own.set_index(["key", "start", "end"]))
 
 
 def test_relations_need_no_expected_output():
@@ -120,7 +151,7 @@ def test_statistics_against_known_values():
     checksum = study.tests.set_index("detector").loc["checksum"]  # it misses the three faults that only move events
     assert (checksum.only_validator, checksum.only_detector, checksum.p) == (12, 0, pytest.approx(2 / 2**12))
     assert study.tests.p_holm.min() == pytest.approx(3 * study.tests.p.min())
-    assert "20 of 20 mutants caught" in study.chart().title.text
+    assert "20 of 20 runs with a mutant caught" in study.chart().title.text
 
 
 def test_a_study_resumes_and_its_evidence_is_verified(tmp_path):
@@ -138,6 +169,7 @@ def test_a_study_resumes_and_its_evidence_is_verified(tmp_path):
     assert "unfinished" in labkit("verify TMP", tmp_path).stdout
     assert v.correctness(tmp_path, **asked).passed
     assert len(calls) == 11
+    assert not v.correctness(tmp_path, **asked).notes and len(calls) == 21  # one that ended is not trusted again
     assert labkit("verify TMP", tmp_path).exit_code == 0
     with pytest.raises(ValueError, match="differs in its parameters"):
         v.correctness(tmp_path, **asked | {"seeds": 2})

@@ -65,7 +65,7 @@ def print_diagnosis(
     output: Path,
     window: str | None,
     engines: str | None,
-    columns: dict[str, str],
+    columns: dict[str, list[str]],
     reading: Group,
     format: str,
     cache: bool,

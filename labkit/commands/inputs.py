@@ -42,7 +42,10 @@ def scenario(source: Group, query: Group, reading: Group, engines: str | None) -
     return Scenario(trace, asked, saved if engines is None else tuple(choice.asked for choice in choose(engines)))
 
 
-def columns(pairs: list[str] | None) -> dict[str, str]:
+def columns(pairs: list[str] | None) -> dict[str, list[str]]:
     if odd := [pair for pair in pairs or () if "=" not in pair]:
         raise BadInput(f"Write --column as ROLE=COL, as in count=n, not {odd[0]!r}.")
-    return dict(pair.split("=", 1) for pair in pairs or ())
+    names: dict[str, list[str]] = {}
+    for role, name in (pair.split("=", 1) for pair in pairs or ()):
+        names.setdefault(role, []).append(name)
+    return names

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import pandas as pd
@@ -24,7 +24,7 @@ from labkit.runner import checked, modelled, outcomes_of
 from labkit.steplog import Emission, Outcome, remarks
 from labkit.trace import Trace
 from labkit.trace.options import Options
-from labkit.trace.output import Source, read_output
+from labkit.trace.output import Columns, Source, check_names, read_output
 from labkit.words import listing, plural
 
 EVERY = ("100ms", "200ms", "500ms", "1s", "2s", "5s", "10s", "30s", "1min")
@@ -164,7 +164,7 @@ def diagnose(
     window: Query | str | None = None,
     *,
     engines: Engines = MAIN,
-    columns: Mapping[str, str] | None = None,
+    columns: Columns | None = None,
     day_first: bool | None = None,
     decimal: str | None = None,
     cache: bool = True,
@@ -183,7 +183,9 @@ def diagnose(
     if not trace.key_names:
         raise BadInput("The trace has only ticks, so no job could count anything in it.")
     options = Options(zone=trace.zone or None, day_first=day_first, decimal=decimal)
-    seen = observed(trace, read_output(output, columns, options, epoch=bool(trace.zone)), given if window else None)
+    written = read_output(output, columns, options, epoch=bool(trace.zone))
+    check_names(columns, written)
+    seen = observed(trace, written, given if window else None)
     checked(trace, seen.query)
     queries = [(choice, _query_for(choice, seen, given)) for choice in choose(engines)]
     outcomes = [choice.model().outcome(trace, query) for choice, query in queries]

@@ -58,7 +58,11 @@ def observed(trace: Trace, output: Output, given: Query | None) -> Observed:
     notes += ["The input has no values, so totals were not compared."] * ("total" in output.has and not totals)
     found: dict[Window, list[Figures]] = {}
     for line in lines:
-        total = None if line.total is None or not totals else round(line.total * 10**trace.scale)
+        total = (
+            None
+            if line.total is None or not totals or not line.total.is_finite()
+            else round(line.total * 10**trace.scale)
+        )
         found.setdefault((str(line.key), line.start or 0, line.end), []).append((line.number, total))
     return Observed(
         query, shift, found, counts, totals, lines[0].end is not None, len(lines) < len(output.lines), notes

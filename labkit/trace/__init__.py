@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from labkit.dates import Dates
-from labkit.errors import TraceWarning
+from labkit.errors import BadInput, TraceWarning
 from labkit.query import Duration
 from labkit.trace import sources
 from labkit.trace.build import fields_of
@@ -84,6 +84,8 @@ class Trace:
 
     @classmethod
     def _build(cls, table: Table, options: Options) -> Self:
+        if options.id or options.version:
+            raise BadInput("A Trace has no id or version. Read it as labkit.validate.Events.")
         trace = cls(**fields_of(table, options)).batched(options.batch_size, options.batch_every)
         for doubt in table.doubts:
             warnings.warn(doubt, TraceWarning, stacklevel=3)

@@ -81,6 +81,8 @@ def partitions(table: Table, options: Options) -> tuple[Any, int]:
             raise BadInput(f"partition_count needs a partition column. Name it with {option('partition')}.")
         return None, 0
     table.refuse(pc.equal(cells, ""), cells, "the partition is blank.")
+    if any(name.endswith("0") and "." in name for name in cells.unique().to_pylist()):  # numbered, and saved as floats
+        cells = pc.replace_substring_regex(cells, r"^([0-9]+)\.0+$", r"\1")
     names = cells.unique().to_pylist()
     if len(names) > (most := options.partition_count or MAX_PARTITIONS):
         limit = "partition_count" if options.partition_count else "the limit"

@@ -46,7 +46,9 @@ def from_text(text: str, source: str, time: str | None) -> Table:
         header, body = [title.strip() for title in head[at].cells[: _filled(head[at].cells)]], head[at + 1 :]
         expected = f"the header has {len(header)}"
     if not body:
-        raise NoRows(f"{source} has no rows.")
+        error = NoRows(f"{source} has no rows.")
+        error.header = header
+        raise error
 
     start = head[at].line + (not headless)
     table = _regular(text[body[0].offset :], source, header, separator, body[0].line) if body[0].line == start else None
@@ -66,8 +68,11 @@ def _first_line(head: Sequence[Record], time: str) -> int:
     naming = (at for at, record in enumerate(head) if named(record.cells, time))
     if usual == 1 and 0 < len(titles) < len(head):
         return next(naming, len(titles) - 1)
-    wide = (at for at, record in enumerate(titles) if _filled(record.cells) >= usual)
-    return next(chain(naming, wide), len(titles) % len(head))
+    words = [at for at, record in enumerate(titles) if not any(map(_DATA.match, record.cells))]
+    wide = (at for at in words if _filled(head[at].cells) >= usual)
+    narrow = (at for at in reversed(words) if _filled(head[at].cells) > 2)  # a header over rows that are too long
+    numbered = (at for at, record in enumerate(titles) if _filled(record.cells) >= usual)
+    return next(chain(naming, wide, narrow, numbered), len(titles) % len(head))
 
 
 def _regular(body: str, source: str, header: list[str], separator: str, line: int) -> Table | None:

@@ -37,7 +37,7 @@ def numbers(table: Table, role: str, cells: Cells, decimal: str | None) -> Numbe
         return Numbers(np.asarray(cells.cast(pa.int64())), np.zeros(len(cells), np.int64))
     written, plain = cells, matching(cells, _PLAIN)
     if not plain.all() or decimal == "," or table.separator == ";":
-        cells = _with_points(table, role, cells, decimal)
+        cells = with_points(table, role, cells, decimal)
         plain = matching(cells, _PLAIN)
     usual = pc.if_else(plain, cells, "0")
     point = np.asarray(pc.find_substring(usual, "."))
@@ -52,7 +52,7 @@ def numbers(table: Table, role: str, cells: Cells, decimal: str | None) -> Numbe
     return Numbers(digits, places)
 
 
-def _with_points(table: Table, role: str, cells: Cells, decimal: str | None) -> Cells:
+def with_points(table: Table, role: str, cells: Cells, decimal: str | None) -> Cells:
     """With a point for the decimal mark, and nothing between thousands. The whole column must keep to one way."""
     written, cells = cells, pc.replace_substring(pc.utf8_trim_whitespace(cells), "−", "-")
     fits = {}

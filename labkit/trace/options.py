@@ -25,6 +25,8 @@ class Options:
     value: str | None = None
     arrival: str | None = None
     partition: str | None = None
+    id: str | None = None  # this and the next are for labkit.validate.Events
+    version: str | None = None
     partition_count: int | None = None
     tick_key: str | None = None
     blank_keys: str | None = None
@@ -47,7 +49,11 @@ class Options:
     @property
     def names(self) -> list[str]:
         """Of the columns that the user asked for."""
-        return [str(name) for name in (self.time, self.key, self.value, self.arrival, self.partition) if name]
+        return [
+            str(name)
+            for name in (self.time, self.key, self.value, self.arrival, self.partition, self.id, self.version)
+            if name
+        ]
 
 
 def option(name: str, value: object = "") -> str:

@@ -1,7 +1,7 @@
 """A job's own output: a line for each result, in any format that a trace may have."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -12,13 +12,14 @@ import pyarrow.compute as pc
 
 from labkit.errors import BadInput
 from labkit.trace import sources
-from labkit.trace.numbers import numbers
+from labkit.trace.numbers import numbers, with_points
 from labkit.trace.options import Options
-from labkit.trace.table import Cells, Table, named, position
+from labkit.trace.table import Cells, Table, matching, named, position
 from labkit.trace.times import times
 from labkit.words import listing
 
 Source = str | os.PathLike[str] | pd.DataFrame
+Columns = Mapping[str, str | Sequence[str]]
 
 _NAMES = {
     "key": ("key",),
@@ -50,72 +51,98 @@ class Output:
     has: frozenset[str]  # of the roles
     dated: bool
     notes: tuple[str, ...]
+    named: frozenset[str] = frozenset()  # the roles that were found under a name that the user gave
+    unused: tuple[str, ...] = ()
 
 
-def read_output(
-    source: Source,
-    columns: Mapping[str, str] | None,
-    options: Options,
-    *,
-    epoch: bool = False,
-    shared: bool = False,
-) -> Output:
-    """`columns` names those that are called something else.
-
-    Names that are `shared` with another file need not be in this one.
-    """
-    if unknown := (columns := dict(columns or {})).keys() - _NAMES.keys():
-        raise BadInput(f"An output has no {min(unknown)!r} column to name. It has {listing(_NAMES)}.")
+def read_output(source: Source, columns: Columns | None, options: Options, *, epoch: bool = False) -> Output:
+    """`columns` has the names that each may go by. The caller checks, with `check_names`, that some file had them."""
+    wanted = _wanted(columns)
     anywhere = replace(options, time="")
-    table = (
-        sources.from_frame(source, anywhere)
-        if isinstance(source, pd.DataFrame)
-        else sources.from_file(source, anywhere)
-    )
-    columns = {role: name for role, name in columns.items() if not (shared and name) or named(table.header, name)}
-    names = {role: columns.get(role, _usual_name(table, role)) for role in _NAMES}
-    for role, name in names.items():
-        if name and not named(table.header, name):
-            raise BadInput(f"{table.source} has no column named {name!r} for the {role}; it has {_titles(table)}.")
+    is_frame = isinstance(source, pd.DataFrame)
+    table = sources.from_frame(source, anywhere) if is_frame else sources.from_file(source, anywhere)  # type: ignore[arg-type]
+    given = {role: name for role, names in wanted.items() if (name := _first(table, role, names))}
+    names = {
+        role: "" if wanted.get(role) == [""] else given.get(role) or _first(table, role, _NAMES[role])
+        for role in _NAMES
+    }
     for either in (("start", "end"), ("count", "total")):
         if not any(names[role] for role in either):
+            titles = listing(map(repr, table.header), most=30)
             raise BadInput(
-                f"{table.source} has no {' or '.join(either)} column; it has {_titles(table)}. Name one, as in "
-                f"columns={{'{either[0]}': NAME}} (or --column {either[0]}=NAME)."
+                f"{table.source} has no {' or '.join(either)} column; it has {titles}. {how_to_name(either[0])}."
             )
     found: dict[str, Any] = {}
-    dated = False
+    dated, withdrawn = False, _retractions(table)
     for role, name in names.items():
         if name and role in ("start", "end"):
-            cells: Cells = table.column(role, name)
-            read = times(table, role, cells, options, epoch)
+            read = times(table, role, table.column(role, name), options, epoch)
             found[role], dated = read.ms.tolist(), read.dated
+        elif name and role in ("count", "total"):
+            found[role] = _figures(table, role, pc.if_else(withdrawn, "", table.text(role, name)), options)
         elif name:
-            cells = table.text(role, name)
-            found[role] = _figures(table, role, cells, options) if role in ("count", "total") else cells.to_pylist()
+            found[role] = table.text(role, name).to_pylist()  # type: ignore[union-attr]
     blank = [None] * len(table.places)
     lines = map(
         Line, *(found.get(role, blank) for role in ("case", "topology", "key", "start", "end", "count", "total"))
     )
-    return Output(table.source, list(lines), frozenset(found), dated, tuple(dict.fromkeys(table.all_notes())))
+    notes = tuple(dict.fromkeys(table.all_notes()))
+    return Output(table.source, list(lines), frozenset(found), dated, notes, frozenset(given), tuple(table.unused))
 
 
-def _titles(table: Table) -> str:
-    return listing(map(repr, table.header), most=30)
+def check_names(columns: Columns | None, *outputs: Output) -> None:
+    """A name that is mistyped must not leave its column unread."""
+    for role, names in _wanted(columns).items():
+        if names != [""] and not any(role in output.named for output in outputs):
+            sources = listing(output.source for output in outputs)
+            raise BadInput(f"There is no column {listing(map(repr, names), 'or')} for the {role} in {sources}.")
 
 
-def _usual_name(table: Table, role: str) -> str:
-    name = next((name for name in _NAMES[role] if named(table.header, name)), "")
+def how_to_name(role: str) -> str:
+    return f"Name it with columns={{'{role}': NAME}} (or --column {role}=NAME)"
+
+
+def is_header(titles: Sequence[str], columns: Columns | None) -> bool:
+    wanted = _wanted(columns)
+    return any(named(titles, name) for role in ("start", "end") for name in (*wanted.get(role, ()), *_NAMES[role]))
+
+
+def _wanted(columns: Columns | None) -> dict[str, list[str]]:
+    wanted = {
+        role: list(names) if isinstance(names, list | tuple) else [names] for role, names in (columns or {}).items()
+    }
+    for role, names in wanted.items():
+        if role not in _NAMES:
+            raise BadInput(f"An output has no {role!r} column to name. It has {listing(_NAMES)}.")
+        if not all(isinstance(name, str) for name in names):
+            raise BadInput(f"The {role}'s column is named by text, not {names!r}.")
+    return wanted  # type: ignore[return-value]
+
+
+def _first(table: Table, role: str, names: Sequence[str]) -> str:
+    name = next((name for name in names if name and named(table.header, name)), "")
     return name and table.header[position(table.header, role, name, table.source) or 0]
 
 
+def _retractions(table: Table) -> Any:
+    """A changelog marks each line, as Flink's and the lab's own do. One that withdraws is read as having no figures."""
+    for at in (at for name in ("op", "kind", "row_kind") for at in named(table.header, name, by_end=False)):
+        if matching(table.fetch(at).cast("string"), "[+][IU]|-[UD]|emit|retract").all():
+            return matching(table.text("change", table.header[at]), "-[UD]|retract")
+    return np.zeros(len(table.places), bool)
+
+
 def _figures(table: Table, role: str, cells: Cells, options: Options) -> list[Any]:
-    blank = np.asarray(pc.equal(cells, ""))
-    found = numbers(table, role, pc.if_else(blank, "0", cells), options.decimal)
+    """A total that is not a number is the job's fault and not the file's, so it is kept."""
+    blank = matching(cells, "")
+    wild = matching(cells, "(?i)[-+]?(nan|inf|infinity)") & (role == "total")
+    plain = pc.if_else(blank | wild, "0", cells)
     if role == "count":
-        whole, rest = found.at(0)
+        whole, rest = numbers(table, role, plain, options.decimal).at(0)
         table.refuse((rest > 0) | (whole < 0), cells, "the count {} is not a whole number of rows.")
         figures = whole.tolist()
     else:
-        figures = [Decimal(f"{d}e-{p}") for d, p in zip(found.digits.tolist(), found.places.tolist(), strict=True)]
+        figures = list(
+            map(Decimal, pc.if_else(wild, cells, with_points(table, role, plain, options.decimal)).to_pylist())
+        )
     return [None if empty else figure for figure, empty in zip(figures, blank.tolist(), strict=True)]

@@ -68,9 +68,12 @@ class Table:
     def error(self, index: int, problem: str) -> BadInput:
         return BadInput(f"{self.source}, {self.place_word} {self.places[index]}: {problem}")
 
+    @property
+    def unused(self) -> list[str]:
+        return [printable(title) for i, title in enumerate(self.header) if title and i not in self._used]
+
     def all_notes(self) -> tuple[str, ...]:
-        unused = [printable(title) for i, title in enumerate(self.header) if title and i not in self._used]
-        return (*self.notes, *self.doubts, *([f"Columns not used: {listing(unused)}."] if unused else []))
+        return (*self.notes, *self.doubts, *[f"Columns not used: {listing(self.unused)}."] * bool(self.unused))
 
 
 def matching(cells: Cells, pattern: str) -> Any:

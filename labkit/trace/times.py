@@ -76,6 +76,8 @@ def _from_numbers(table: Table, role: str, cells: Cells, options: Options, epoch
     ms, finer = found.at(scale)
     if unit is None:
         advice = f"Name its unit, as in {option('unit', looks)}, or write dates."
+        if 20_000 < typical < 80_000:
+            advice = f"If it is a spreadsheet's day number, format it as a date; otherwise say {option('unit')}."
         table.refuse(finer > 0, cells, f"the {role} {{}} is not a whole number of milliseconds. {advice}")
         if 9e8 < typical < 5e9:
             table.doubts.append(f"The {role}s look like seconds but were read as ms. Say {option('unit', 's')}.")

@@ -32,6 +32,8 @@ def from_frame(frame: pd.DataFrame, source: str = "The frame") -> Table:
     check_size(len(frame), source)
     if isinstance(frame.index, pd.DatetimeIndex) and (frame.index.name or "time") not in frame:
         frame = frame.reset_index(names=frame.index.name or "time")
+    elif levels := [name for name in frame.index.names if name not in (None, "row") and name not in frame]:
+        frame = frame.reset_index(levels)
     header = [str(name).strip() for name in frame]
     return Table(source, header, lambda at: _series(frame.iloc[:, at]), range(1, len(frame) + 1), "row")
 

@@ -72,7 +72,10 @@ def moved_chart(report: Report, case: str | None) -> Figure:
     key_chart, key_marks = legend("key", {name: text for name, text in _LEGEND.items() if name in used}, axis.width)
     cut = len(shown) < len(starts) or len(keys) < len({place[2] for place in own})
     notes = [report._headline(), "Each cell is drawn at its window's start." + " Not all of them fit." * cut]
-    title = "Where the counts moved" + "".join(f", {printable(name, 40)}" for name in groups[0] if name)
+    within = ", ".join(
+        f"{role} {printable(n, 40)}" for role, n in zip(("case", "topology"), groups[0], strict=True) if n
+    )
+    title = "Where the counts moved" + f" ({within})" * bool(within)
     return figure([grid, key_chart], {"cells": marks, "key": key_marks}, title, notes, axis.width + 80)
 
 

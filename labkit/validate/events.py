@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,18 +13,19 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from labkit.errors import BadInput
+from labkit.errors import BadInput, TraceWarning
 from labkit.trace import Trace
 from labkit.trace.build import arrival_order, fields_of
 from labkit.trace.options import Options
 from labkit.trace.table import Table, matching
+from labkit.words import listing
 
 FORMAT = 1
 
 
 @dataclass(frozen=True, repr=False)
 class Events(Trace):
-    """Read like a trace, from the further columns `id` and `version`.
+    """Read like a trace, from the further columns `id` and `version`, which `id=` and `version=` can name.
 
     With no `id`, each row is an event of its own; with no `version`, it is 2; with no `arrival`, a row arrives at the
     largest time so far.
@@ -34,7 +36,11 @@ class Events(Trace):
 
     @classmethod
     def _build(cls, table: Table, options: Options) -> Events:
-        formats, ids, versions = (table.text(role) for role in ("format", "id", "version"))
+        formats, ids, versions = (
+            table.text("format"),
+            table.text("id", options.id),
+            table.text("version", options.version),
+        )
         if formats is not None:
             problem = f"the format is {{}}, and this labkit reads format {FORMAT}. Upgrade labkit."
             table.refuse(matching(formats, "[0-9]+") & ~matching(formats, str(FORMAT)), formats, problem)
@@ -42,11 +48,24 @@ class Events(Trace):
             table.refuse(matching(ids, ""), ids, "the id is blank.")
         if versions is not None:
             table.refuse(~matching(versions, "[0-9]{1,9}"), versions, "the version {} is not a whole number.")
+        for role, cells in {"id": ids, "version": versions}.items():
+            if cells is None and (
+                alike := [name for name in table.unused if name.lower().endswith(role) and name != options.key]
+            ):
+                table.doubts.append(
+                    f"There is no {role} column. If it is {listing(alike, 'or')}, name it with {role}=."
+                )
         trace = cls(**fields_of(table, replace(options, partition="")))
+        for doubt in table.doubts:
+            warnings.warn(doubt, TraceWarning, stacklevel=3)
         if "" in trace.keys:
             raise table.error(trace.keys.index(""), "the key is blank. Say blank_keys='skip' or 'group'.")
         # The rows may have been sorted or skipped since, and a list of events has several on a line.
-        ids, versions, arrival = table.text("id"), table.text("version"), table.column("arrival", options.arrival)
+        ids, versions, arrival = (
+            table.text("id", options.id),
+            table.text("version", options.version),
+            table.column("arrival", options.arrival),
+        )
         order = (
             np.arange(len(trace)) if arrival is None else arrival_order(table, arrival, options, bool(trace.zone))[1]
         )

@@ -9,7 +9,7 @@ from typing import Any
 from labkit.errors import BadInput
 from labkit.manifest import FORMAT, digest, versions
 from labkit.paths import read_text
-from labkit.words import listing
+from labkit.words import listing, plural
 
 Runs = list[dict[str, Any]]
 
@@ -21,6 +21,7 @@ class Evidence:
         self._folder = Path(folder).expanduser() if folder else None
         self._manifest: dict[str, Any] = {"format": FORMAT, "study": study, "state": "unfinished", "outputs": {}}
         self._manifest["parameters"] = json.loads(json.dumps(parameters))
+        self._resumed = 0
         if self._folder:
             self._manifest["versions"] = versions(("numpy", "scipy", "statsmodels"))
             self._open(self._folder)
@@ -34,10 +35,15 @@ class Evidence:
             and digest(self._folder / name) == self._manifest["outputs"].get(name)
         ):
             runs: Runs = json.loads(read_text(self._folder / name))["runs"]
+            self._resumed += 1
             return runs
         runs = work()
         self._keep(name, {"runs": runs})
         return runs
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"The study resumed, with {plural(self._resumed, 'job')} from an earlier start."] * bool(self._resumed)
 
     def finish(self, passed: bool, summary: Mapping[str, object]) -> None:
         self._manifest["state"] = "passed" if passed else "failed"
@@ -53,7 +59,10 @@ class Evidence:
                 n for n in ("format", "study", "parameters", "versions") if earlier.get(n) != self._manifest[n]
             ]:
                 raise BadInput(f"{folder} holds work that differs in its {listing(other)}. Name a new folder.")
-            self._manifest["outputs"] = earlier.get("outputs", {})
+            if (
+                earlier.get("state") == "unfinished"
+            ):  # one that ended runs afresh, since a user's own code may have changed
+                self._manifest["outputs"] = earlier.get("outputs", {})
         elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
             raise BadInput(f"{folder} is not empty. Name a new folder, so that nothing is overwritten.")
         self._write(folder / "manifest.json", self._manifest)

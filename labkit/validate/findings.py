@@ -52,8 +52,8 @@ class Detection(Study):
     def _headline(self) -> str:
         caught, flagged = (int(arm[self._detectors[0]].sum()) for arm in (self._mutants, self._controls))
         return (
-            f"{self._name.title()}: {caught:,} of {len(self._mutants):,} mutants caught, "
-            f"{flagged:,} of {len(self._controls):,} controls flagged"
+            f"{self._name.title()}: {caught:,} of {len(self._mutants):,} runs with a mutant caught, "
+            f"{flagged:,} of {len(self._controls):,} control runs flagged"
         )
 
     def _parts(self) -> Iterator[str | pd.DataFrame]:
@@ -61,7 +61,7 @@ class Detection(Study):
             return f"{percent(round(line[f'{method}_low'], 9))} to {percent(round(line[f'{method}_high'], 9))}"
 
         yield self._headline()
-        yield f"On {listing(self.runs['path'].unique())}. A case counts once, whatever the number of paths."
+        yield f"On {listing(self.runs['path'].unique())}. Below, a case counts once, whatever the number of paths."
         yield pd.DataFrame(
             {
                 **{name: line[name] for name in ("measure", "detector")},

@@ -22,7 +22,7 @@ from labkit.validate.findings import Detection, Scaling
 from labkit.validate.pipeline import MUTANTS, Pipeline
 from labkit.validate.plan import Workload
 from labkit.validate.relations import RELATIONS, broken
-from labkit.validate.validator import Check, check
+from labkit.validate.validator import Check, check, fails
 
 Folder = str | os.PathLike[str] | None
 Cases = dict[str, Events]
@@ -63,7 +63,7 @@ def correctness(
         counts = check(*sides).violations["case"].value_counts()
         return {
             case: {"violations": int(counts.get(case, 0)), "validator": case in counts}
-            | {name: not own(*cells) for name, own in others.items()}
+            | {name: fails(own, *cells) for name, own in others.items()}
             for case in cases
             for cells in [[side[side["case"] == case] for side in sides]]
         }
@@ -133,7 +133,7 @@ def _matrix(
         f"{path}-{mutant}-{'mutant' if planted else 'control'}": partial(job, path, mutant, planted)
         for path, mutant, planted in product(paths, MUTANTS, (True, False))
     }
-    found = Detection(study, _worked(study, jobs, evidence), detectors, notes)
+    found = Detection(study, _worked(study, jobs, evidence), detectors, [*notes, *evidence.notes])
     evidence.finish(found.passed, found._summary())
     return found
 
@@ -175,7 +175,7 @@ def scaling(
             )
         began = time.perf_counter()
         cells = run(events, pipeline, paths[path], parallelism=parallelism)
-        about = {"path": path, "events": size, "repetition": repetition, "seconds": time.perf_counter() - began}
+        about = {"path": path, "events": len(events), "repetition": repetition, "seconds": time.perf_counter() - began}
         return [about | {"cells": len(cells), "equal": check(expected, cells).ok}]
 
     asked = {"engines": list(paths), "workload": name, "sizes": sizes, "repetitions": repetitions}
@@ -184,7 +184,7 @@ def scaling(
     jobs = {f"{p}-{s}-{r}": partial(job, s, p, r) for s, p, r in product(sizes, paths, range(1, repetitions + 1))}
     setting = f"{name}, {pipeline.topology}, parallelism {parallelism} on {os.cpu_count()} cores."
     caveat = "These are local runners, so the times are no ranking of products."
-    found = Scaling(_worked("scaling", jobs, evidence), [f"Workload {setting} {caveat}", *notes])
+    found = Scaling(_worked("scaling", jobs, evidence), [f"Workload {setting} {caveat}", *notes, *evidence.notes])
     evidence.finish(found.passed, found._summary())
     return found
 

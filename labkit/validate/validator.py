@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ from labkit.dates import Dates
 from labkit.display import Shown
 from labkit.errors import BadInput, NoRows
 from labkit.trace.options import Options
-from labkit.trace.output import Line, Output, Source, read_output
+from labkit.trace.output import Columns, Line, Output, Source, check_names, how_to_name, is_header, read_output
 from labkit.words import listing, plural
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Report(Shown):
         self.violations = pd.DataFrame(lines, columns=["kind", *PLACE, *FIGURES], dtype=object)
         frames = [pd.DataFrame(side.values(), columns=[*PLACE, "count", "total"], dtype=object) for side in self._sides]
         #: The names of the checks of your own that failed.
-        self.failed_checks = [name_of(own) for own in checks if not own(*(frame.copy() for frame in frames))]
+        self.failed_checks = [name_of(own) for own in checks if fails(own, *frames)]
         self.ok = self.violations.empty and not self.failed_checks
 
     @property
@@ -101,6 +101,16 @@ class Report(Shown):
         yield from self._notes
 
 
+def fails(own: Check, expected: pd.DataFrame, observed: pd.DataFrame) -> bool:
+    try:
+        verdict: object = own(expected.copy(), observed.copy())
+    except AssertionError:
+        return True
+    if not (verdict is None or pd.api.types.is_bool(verdict)):
+        raise BadInput(f"The check {name_of(own)} must assert, or give True or False, not a {type(verdict).__name__}.")
+    return verdict is not None and not verdict
+
+
 def name_of(own: object) -> str:
     return own if isinstance(own, str) else getattr(own, "__name__", type(own).__name__)
 
@@ -119,7 +129,7 @@ def check(
     expected: Source,
     observed: Source,
     *,
-    columns: Mapping[str, str] | None = None,
+    columns: Columns | None = None,
     updates: bool = False,
     checks: Iterable[Check] = (),
     unit: str | None = None,
@@ -132,7 +142,7 @@ def check(
     Args:
         expected, observed: Files or DataFrames with the columns `key, start, end, count, total`, and optionally `case`
             and `topology`.
-        columns: Other names for those, in either file or both: `{"count": "n"}`. `""` leaves a column out.
+        columns: Other names for those, in either file: `{"count": "n"}`, or a list of names. `""` leaves one out.
         updates: Whether a cell may have several lines, of which the last holds. If not, a second is a violation.
         checks: Functions of your own, from the expected and the observed cells to whether all is well.
         unit, zone, day_first, decimal: As for `Trace.read`.
@@ -143,6 +153,13 @@ def check(
     )
     if not wanted.lines and not found.lines and not isinstance(expected, pd.DataFrame):
         raise BadInput(f"{wanted.source} and {found.source} both have no rows, so there is nothing to check.")
+    check_names(columns if wanted.lines or found.lines else None, wanted, found)
+    for role in ("key", "count", "total"):
+        if role not in {*wanted.has, *found.has, *(columns or ())} and (unused := wanted.unused or found.unused):
+            raise BadInput(
+                f"Neither side has a {role} column, and {listing(map(repr, unused))} would go unchecked. "
+                f"{how_to_name(role)}, or say that there is none with an empty name."
+            )
     for one, other in ((wanted, found), (found, wanted)):
         # What `run` gives for a single case has these two, and a job's own output need not.
         for role in {"case", "topology"} & one.has - other.has if other.lines else ():
@@ -153,8 +170,8 @@ def check(
         ):
             role = min(lone)
             raise BadInput(
-                f"{one.source} has a {role} column and {other.source} has none. Name it with "
-                f"columns={{'{role}': NAME}} (or --column {role}=NAME), or leave it out with an empty name."
+                f"{one.source} has a {role} column and {other.source} has none. {how_to_name(role)}, "
+                "or leave it out with an empty name."
             )
     if not updates and (twice := _repeated(wanted.lines)):
         place = ", ".join(str(cell) for cell in twice[0][1] if cell not in (None, ""))
@@ -164,12 +181,14 @@ def check(
     return Report(wanted, found, updates, checks, zone or "UTC" * (wanted.dated or found.dated))
 
 
-def _read(source: Source, side: str, columns: Mapping[str, str] | None, options: Options) -> Output:
+def _read(source: Source, side: str, columns: Columns | None, options: Options) -> Output:
     """A job that wrote nothing has an output all the same."""
     name = f"The {side} frame" if isinstance(source, pd.DataFrame) else str(source)
     try:
-        return replace(read_output(source, columns, options, shared=True), source=name)
-    except NoRows:
+        return replace(read_output(source, columns, options, epoch=not options.unit), source=name)
+    except NoRows as error:
+        if error.header and not is_header(error.header, columns):
+            raise BadInput(f"{name} has one line, and it is not a header with a start or an end.") from None
         return Output(name, [], frozenset(), False, ())
 
 
