@@ -1,6 +1,10 @@
-"""Executes the notebooks in place, and writes data/tables from a reproduction on the real engines."""
+"""Executes the notebooks in place, and writes data/tables from a reproduction on the real engines.
+
+With arguments, such as 08 or paper, it executes only those notebooks, and leaves the tables alone.
+"""
 
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -12,8 +16,11 @@ from labkit.compare.comparison import RESULTS_CSV
 from labkit.paths import bundled
 
 
-def in_place(scratch: str) -> None:
+def in_place(scratch: str, only: list[str]) -> None:
     for path in sorted(bundled("notebooks").glob("*.ipynb")):
+        if only and not any(name in path.name for name in only):
+            continue
+        print(f"Executing {path.name}...", file=sys.stderr)
         notebook = nbformat.read(path, 4)
         NotebookClient(notebook, record_timing=False).execute(cwd=scratch)
         make_static(notebook)
@@ -25,7 +32,9 @@ def in_place(scratch: str) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        in_place(scratch)
+        in_place(scratch, sys.argv[1:])
+        if sys.argv[1:]:
+            return
         folder = Path(scratch, "reproduction")
         with_tables = [path.name for path in bundled("notebooks").glob("*.ipynb") if RESULTS_CSV in path.read_text()]
         assert not reproduce(folder, with_tables, [])
