@@ -212,10 +212,68 @@ def roundtrip(
 
 @app.command()
 @command
+def bench(
+    *,
+    workload: Annotated[
+        str,
+        Argument(
+            help="latency, throughput, startup-burst, periodic-bursts, scalability, master-failure, worker-failure "
+            "or job-failure."
+        ),
+    ],
+    framework: Annotated[str, Option(metavar="A,B", help="Of flink, kafka, spark and dstreams; or all.")],
+    folder: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="For the raw results; runs that it holds are kept. By default, a new one."),
+    ] = None,
+    matrix: Group,
+    format: Printing = Format.table,
+    chart: Chart = None,
+) -> None:
+    """Run a workload on a real broker and cluster, once for each combination of the options. Each takes 2 minutes.
+
+    Exit status: 0 done, whatever the job lost; 2 bad input; 3 a part failed to start or is not installed.
+    """
+    from labkit.commands.live import print_bench
+
+    print_bench(workload, framework, folder, matrix, format.value, chart)
+
+
+@app.command()
+@command
+def evaluate(
+    folder: Annotated[Path, Argument(metavar="DIR", help="What `bench` wrote.")],
+    format: Printing = Format.table,
+    chart: Chart = None,
+) -> None:
+    """Work out the figures of live runs from their raw files."""
+    from labkit.commands.live import print_evaluation
+
+    print_evaluation(folder, format.value, chart)
+
+
+@app.command()
+@command
+def publish(
+    *,
+    source: Group,
+    kafka: Annotated[str, Option(metavar="HOST:PORT", help="The broker, such as the fraud demo's.")],
+    topic: Annotated[str, Option(metavar="NAME", help="It is made if it is not there.")] = "stocks",
+    append: Annotated[bool, Option("--append", help="Write to a topic that the lab did not make.")] = False,
+    reading: Group,
+) -> None:
+    """Write a trace to a Kafka topic."""
+    from labkit.commands import inputs, live
+
+    live.publish(inputs.scenario(source, {"window": "session"}, reading, None).trace, kafka, topic, append)
+
+
+@app.command()
+@command
 def engines(
     install: Annotated[bool, Option("--install", help="Fetch and build everything, for use offline.")] = False,
     engines: Annotated[
-        str | None, Option(metavar="A,B", help="Only these. By default, all seven and the paper's versions.")
+        str | None, Option(metavar="A,B", help="Only these. By default all seven, the paper's, and the live parts.")
     ] = None,
 ) -> int:
     """Show which engines are ready, and the command that mends each that is not."""

@@ -19,7 +19,7 @@ def digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def versions(packages: Iterable[str]) -> dict[str, object]:
+def versions(packages: Iterable[str], *, engines: bool = True) -> dict[str, object]:
     found: dict[str, object] = {
         "python": platform.python_version(),
         "system": f"{platform.system()} {platform.machine()}",
@@ -27,4 +27,4 @@ def versions(packages: Iterable[str]) -> dict[str, object]:
     with suppress(Unavailable):
         found["java"] = find_jdk().version
     found |= {package: importlib.metadata.version(package) for package in ("window-lab", "pandas", *packages)}
-    return found | {choice.asked: choice.version for choice in choose([*MAIN, *PAPER])}
+    return found | {choice.asked: choice.version for choice in choose([*MAIN, *PAPER]) if engines}

@@ -57,9 +57,13 @@ def _text(phases: Phases) -> str:
     return "\n".join(f"{name}: {phase}…" for name, phase in phases.items())
 
 
+def in_notebook() -> bool:
+    return bool("ipykernel" in sys.modules and sys.modules["IPython"].get_ipython())
+
+
 @contextmanager
 def _display() -> Iterator[Callable[[Phases], None]]:
-    if "ipykernel" in sys.modules and sys.modules["IPython"].get_ipython():
+    if in_notebook():
         from IPython.display import display
 
         handle = display({"text/plain": ""}, raw=True, display_id=True)

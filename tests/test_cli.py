@@ -106,6 +106,7 @@ def test_after_install_nothing_is_fetched(monkeypatch):
     done = labkit("engines --install")
     assert (done.exit_code, done.stdout.count("ready")) == (0, 12)
     monkeypatch.setattr("labkit.engines.drivers.run_tool", None)
+    monkeypatch.setattr("labkit.engines.build.run_tool", None)
     assert labkit("engines --install").exit_code == 0
 
 

@@ -35,15 +35,19 @@ class Figure(alt.VConcatChart):
         display({"text/html": _FIT}, raw=True)
 
     def _repr_mimebundle_(self, *_: Any, **__: Any) -> Any:
-        """JupyterLab brings Vega-Lite 5, and these charts use nothing newer. The PNG is for GitHub, and for a notebook
-        that is not trusted yet, where JupyterLab shows neither Vega-Lite nor SVG."""
-        spec = self.to_dict(validate=False)
-        live = {**spec, "$schema": "https://vega.github.io/schema/vega-lite/v5.json"}
+        """The PNG is for GitHub, and for a notebook that is not trusted yet, which shows neither Vega-Lite nor SVG."""
+        live, options = self.for_jupyter()
+        spec = {**live, "$schema": alt.SCHEMA_URL}
         picture, png = Image.open(io.BytesIO(vl_convert.vegalite_to_png(spec, scale=1.5))), io.BytesIO()
         picture.convert("RGB").save(png, "PNG")  # a third of the size that vl-convert writes
         width = round(picture.width / 1.5)
         bundle = {LIVE: live, "image/png": base64.b64encode(png.getvalue()).decode(), "text/plain": "<chart>"}
-        return bundle, {"image/png": {"width": width}, LIVE: {"embed_options": {"renderer": "svg", "actions": False}}}
+        return bundle, {"image/png": {"width": width}, LIVE: options}
+
+    def for_jupyter(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The spec and its metadata. JupyterLab brings Vega-Lite 5, and these charts use nothing newer."""
+        spec = {**self.to_dict(validate=False), "$schema": "https://vega.github.io/schema/vega-lite/v5.json"}
+        return spec, {"embed_options": {"renderer": "svg", "actions": False}}
 
     def to_html(self, *_: Any, **__: Any) -> str:
         """One self-contained page."""

@@ -92,6 +92,21 @@ _GROUPS: dict[str, dict[str, Any]] = {
         "batch_size": whole("A step for every N rows."),
         "batch_every": text("D", "A step for each such stretch of arrival time."),
     },
+    "matrix": {
+        "pipeline": text("A,B", "Of ingest, parse, join, tumbling (the default) and sliding; or all."),
+        "rate": text("N,N", "Records a second. For throughput and scalability, the rungs of the ladder."),
+        "workers": text("N,N", "By default 2; for scalability, 1 and 2."),
+        "guarantee": text("A,B", "at-least-once (the default) or exactly-once; for worker-failure, both."),
+        "highly_available": Annotated[
+            bool | None, Option("--highly-available/--one-master", help="By default one; for master-failure, both.")
+        ],
+        "length": text("D|original", "Of the measured part: 30s, 5min. By default, about a minute."),
+        "batch": text("D", "Between batches, checkpoints or commits. By default, 1s."),
+        "tuned": Annotated[bool | None, Option("--tuned/--as-shipped", help="The timeouts. By default, tuned.")],
+        "kafka": text("HOST:PORT", "Your own broker."),
+        "flink": text("HOST:PORT", "The web page of your own Flink cluster."),
+        "spark": text("spark://HOST:PORT", "Your own Spark master."),
+    },
     "plan": {
         "engines": text("A,B", "By default, reference,beam,spark,flink,kafka."),
         "workloads": text("A,B", "Of payments, iot, clickstream, auction and market. Scaling takes one."),

@@ -6,15 +6,14 @@ import os
 import shutil
 import sys
 import sysconfig
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from labkit.engines.build import GSON, compile_java, fetch, made, not_fetched, once
 from labkit.engines.task import Task, Unavailable
-from labkit.engines.tools import OLDEST_JAVA, Jdk, find_jdk, find_maven, run_tool
+from labkit.engines.tools import Jdk, find_jdk, find_maven, run_tool
 from labkit.paths import cache_dir
 
 _HERE = Path(__file__).parent
@@ -22,15 +21,6 @@ _HERE = Path(__file__).parent
 _JVM_FLAGS = ("-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:+ExitOnOutOfMemoryError", "-Djava.net.preferIPv4Stack=true")
 _SPRINT = ("-XX:TieredStopAtLevel=1", "-Xms16m", "-XX:-ShrinkHeapInSteps")  # quick to start, and small when idle
 _MARATHON = ("-Xms768m", "-Xmn384m")  # for a long trace, where the optimising compiler pays
-
-_POM = """<project>
-  <modelVersion>4.0.0</modelVersion>
-  <groupId>labkit</groupId><artifactId>driver</artifactId><version>1</version>
-  <dependencies>{}</dependencies>
-</project>"""
-_DEPENDENCY = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
-_GSON = ("com.google.code.gson", "gson", "2.11.0")
-_COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 
 
 @dataclass(frozen=True)
@@ -61,7 +51,7 @@ class JavaDriver:
     def check(self, version: str) -> bool:
         """Whether it runs with no download. Raises `Unavailable` if a download would not be enough."""
         find_jdk()
-        fetched = _made(_home(self.folder, version) / "jars")
+        fetched = made(_home(self.folder, version) / "jars")
         if not fetched:
             find_maven()
         return fetched
@@ -70,16 +60,11 @@ class JavaDriver:
         jdk = find_jdk()
         home = _home(self.folder, version)
 
-        def fetch(folder: Path) -> None:
-            task.phase = "downloading jars"
-            wanted = [*((self.group, artifact, version) for artifact in self.artifacts), _GSON]
-            (folder / "pom.xml").write_text(_POM.format("".join(_DEPENDENCY.format(*each) for each in wanted)))
-            command = [find_maven(), "-B", "-q", "-U", _COPY_JARS, "-DoutputDirectory=.", "-DincludeScope=runtime"]
-            run_tool(command, folder, task, _not_fetched("Maven", version), jdk)
-
-        jars = _once(home / "jars", fetch, task)
+        jars = fetch(home / "jars", [*((self.group, each, version) for each in self.artifacts), GSON], jdk, task)
         sources = self.sources(version)
-        classes = _once(home / fingerprint(sources), lambda folder: _compile(jdk, sources, [jars], folder, task), task)
+        classes = once(
+            home / fingerprint(sources), lambda folder: compile_java(jdk, sources, [jars], folder, task), task
+        )
         path = os.pathsep.join([str(classes), str(jars / "*")])
         return Launch([jdk.tool("java"), *_jvm_flags(long), "-Djava.io.tmpdir=.", "-cp", path, "Worker", self.entry()])
 
@@ -112,7 +97,7 @@ class PythonDriver:
     def check(self, version: str) -> bool:
         """Whether it runs with no download. Raises `Unavailable` if a download would not be enough."""
         self._check_system(version)
-        return version == self.installed_version() or _made(_home(self.folder, version) / _venv_name())
+        return version == self.installed_version() or made(_home(self.folder, version) / _venv_name())
 
     def check_extra(self, version: str) -> None:
         """An engine named with no version runs in this environment, and labkit never installs into that."""
@@ -137,7 +122,7 @@ class PythonDriver:
 
         def install(folder: Path) -> None:
             task.phase = f"installing {self.package} {version}"
-            failure = _not_fetched("pip", version)
+            failure = not_fetched("pip", version)
             run_tool([sys.executable, "-m", "venv", str(folder)], folder, task, failure)
             packages = [f"{self.package}=={version}", "psutil", "setuptools<80"]
             run_tool(
@@ -148,7 +133,7 @@ class PythonDriver:
             python = sys.executable
             site = Path(str(importlib.metadata.distribution(self.package).locate_file("")))
         else:
-            venv = _once(home / _venv_name(), install, task)
+            venv = once(home / _venv_name(), install, task)
             python, site = _venv_python(venv), _venv_path(venv, "purelib")
         sources = self.sources(version)
 
@@ -160,9 +145,9 @@ class PythonDriver:
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(source, copy)
             if jdk:
-                _compile(jdk, sources, [site / jars for jars in self.jars], folder, task)
+                compile_java(jdk, sources, [site / jars for jars in self.jars], folder, task)
 
-        built = _once(home / fingerprint(sources), build, task)
+        built = once(home / fingerprint(sources), build, task)
         command = [
             python,
             "-c",
@@ -207,37 +192,3 @@ def _venv_path(venv: Path, name: str) -> Path:
 
 def _venv_python(venv: Path) -> str:
     return str(_venv_path(venv, "scripts") / "python")
-
-
-def _not_fetched(tool: str, version: str) -> str:
-    return f"{tool} could not fetch version {version}. Check the version and the network, then run again. It said:"
-
-
-def _made(folder: Path) -> bool:
-    return (folder / ".made").exists()
-
-
-def _once(folder: Path, make: Callable[[Path], None], task: Task) -> Path:
-    """Make a folder unless it is there. Another kernel may be at it too, or may have died halfway."""
-    while not _made(folder):
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(folder.with_name(folder.name + ".lock"), timeout=0.1):
-                if not _made(folder):
-                    shutil.rmtree(folder, ignore_errors=True)
-                    folder.mkdir()
-                    make(folder)
-                    (folder / ".made").touch()
-        except Timeout:
-            task.phase = "waiting for another process to install it"
-            task.check()
-    return folder
-
-
-def _compile(jdk: Jdk, sources: Sequence[Path], jars: Sequence[Path], folder: Path, task: Task) -> None:
-    task.phase = "compiling the driver"
-    path = os.pathsep.join(str(each / "*") for each in jars)
-    flags = ["-J-XX:TieredStopAtLevel=1", "-proc:none", "-nowarn", "-encoding", "UTF-8", "--release", str(OLDEST_JAVA)]
-    files = [str(source) for source in sources if source.suffix == ".java"]
-    failure = "The driver does not compile against this version; choose another. javac said:"
-    run_tool([jdk.tool("javac"), *flags, "-cp", path, "-d", ".", *files], folder, task, failure)

@@ -27,6 +27,7 @@ from labkit.words import plural
 
 if TYPE_CHECKING:
     from labkit.explore.disorder import Disorder
+    from labkit.trace.kafka import Moment
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,6 +82,25 @@ class Trace:
         """Like `read`, from a DataFrame."""
         chosen = Options(**options)
         return cls._build(sources.from_frame(frame, chosen), chosen)
+
+    @classmethod
+    def from_kafka(
+        cls, address: str, topic: str, *, since: Moment = None, until: Moment = None, **options: Any
+    ) -> Self:
+        """Like `read`, from what a Kafka topic holds now. It commits no offset.
+
+        Args:
+            address: A broker's `HOST:PORT`.
+            since, until: Epoch ms or a date. Each partition is read from its first record at or after `since`, and up
+                to its first at or after `until`.
+        """
+        from labkit.trace.kafka import from_kafka
+
+        table, partitions = from_kafka(address, topic, since, until, chosen := Options(**options))
+        if "partition" in table.header and chosen.partition is None and not chosen.partition_count:
+            named = len(table.fetch(table.header.index("partition")).unique())
+            chosen = replace(chosen, partition_count=max(partitions, named))
+        return cls._build(table, chosen)
 
     @classmethod
     def _build(cls, table: Table, options: Options) -> Self:

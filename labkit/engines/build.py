@@ -1,0 +1,69 @@
+"""Fetches jars and compiles Java, each once, into a folder of the cache."""
+
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from labkit.engines.task import Task
+from labkit.engines.tools import OLDEST_JAVA, Jdk, find_maven, run_tool
+
+Artifact = tuple[str, str, str]  # group, name, version
+
+GSON = ("com.google.code.gson", "gson", "2.11.0")
+_POM = """<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>labkit</groupId><artifactId>driver</artifactId><version>1</version>
+  <dependencies>{}</dependencies>
+</project>"""
+_DEPENDENCY = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
+_COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+
+
+def not_fetched(tool: str, version: str) -> str:
+    return f"{tool} could not fetch version {version}. Check the version and the network, then run again. It said:"
+
+
+def made(folder: Path) -> bool:
+    return (folder / ".made").exists()
+
+
+def once(folder: Path, make: Callable[[Path], None], task: Task) -> Path:
+    """Make a folder unless it is there. Another kernel may be at it too, or may have died halfway."""
+    while not made(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(folder.with_name(folder.name + ".lock"), timeout=0.1):
+                if not made(folder):
+                    shutil.rmtree(folder, ignore_errors=True)
+                    folder.mkdir()
+                    make(folder)
+                    (folder / ".made").touch()
+        except Timeout:
+            task.phase = "waiting for another process to install it"
+            task.check()
+    return folder
+
+
+def compile_java(jdk: Jdk, sources: Sequence[Path], jars: Sequence[Path], folder: Path, task: Task) -> None:
+    task.phase = "compiling the driver"
+    path = os.pathsep.join(str(each / "*") for each in jars)
+    flags = ["-J-XX:TieredStopAtLevel=1", "-proc:none", "-nowarn", "-encoding", "UTF-8", "--release", str(OLDEST_JAVA)]
+    files = [str(source) for source in sources if source.suffix == ".java"]
+    failure = "The driver does not compile against this version; choose another. javac said:"
+    run_tool([jdk.tool("javac"), *flags, "-cp", path, "-d", ".", *files], folder, task, failure)
+
+
+def fetch(home: Path, wanted: Sequence[Artifact], jdk: Jdk, task: Task, *, alone: bool = False) -> Path:
+    """A folder of these jars, and unless `alone`, of all that they need."""
+
+    def make(folder: Path) -> None:
+        task.phase = "downloading jars"
+        (folder / "pom.xml").write_text(_POM.format("".join(_DEPENDENCY.format(*each) for each in wanted)))
+        scope = ["-DincludeScope=runtime", *["-DexcludeTransitive=true"] * alone]
+        command = [find_maven(), "-B", "-q", "-U", _COPY_JARS, "-DoutputDirectory=.", *scope]
+        run_tool(command, folder, task, not_fetched("Maven", wanted[0][2]), jdk)
+
+    return once(home, make, task)

@@ -1,0 +1,96 @@
+"""Runs a workload's matrix, and evaluates what runs have left."""
+
+import os
+import tempfile
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from labkit.errors import BadInput, EngineTrouble
+from labkit.live import parts, recordings
+from labkit.live.evaluation import Evaluation, evaluation
+from labkit.live.plan import Plan, Several, plans
+from labkit.live.raw import Raw
+from labkit.live.report import Report
+from labkit.live.runbooks import FRAMEWORKS
+from labkit.live.runner import Runner
+from labkit.live.watch import watching
+
+Folder = str | os.PathLike[str]
+
+
+def bench(workload: str, frameworks: Several, *, folder: Folder | None = None, **settings: Any) -> Report:
+    """Run a workload on real clusters, once for each combination of the settings. A run takes about two minutes.
+
+    Where a setting takes several, give a list, or text with commas.
+
+    Args:
+        workload: `latency`, `throughput`, `startup-burst`, `periodic-bursts`, `scalability`, `master-failure`,
+            `worker-failure` or `job-failure`.
+        frameworks: Of `flink`, `kafka`, `spark` and `dstreams`; or `all`.
+        folder: Keeps each run's raw files. A run that it holds already is not made again, so a matrix resumes.
+        pipelines: Of `ingest`, `parse`, `join`, `tumbling` (the default) and `sliding`; or `all`.
+        rates: Records a second. For `throughput` and `scalability` they are the rungs of one ladder.
+        workers: How many. By default 2; for `scalability`, 1 and 2.
+        guarantees: `at-least-once` (the default) or `exactly-once`; for `worker-failure`, both.
+        highly_available: Whether there is a second master. By default no; for `master-failure`, both.
+        length: Of the measured part, such as `"30s"`; or `"original"` for the benchmark's own.
+        batch: Between Spark's batches, Flink's checkpoints and Kafka Streams' commits. By default, `"1s"`.
+        tuned: `False` leaves the timeouts as each framework ships them.
+        kafka, flink, spark: The addresses of your own, to use in place of the lab's.
+    """
+    asked = plans(workload, frameworks, **settings)
+    skipped, wanted = [why for plan in asked if (why := plan.refusal())], [plan for plan in asked if not plan.refusal()]
+    needed = list(dict.fromkeys(part for plan in wanted for part in _parts(plan)))
+    if recordings.stands_in(needed) and not settings.get("kafka"):
+        return Report(recordings.recorded(wanted), skipped, recorded=True)
+    for part in needed:
+        parts.prepared(f"The live {part}", partial(parts.install, part))
+    with ExitStack() as stack:
+        home = Path(folder or stack.enter_context(tempfile.TemporaryDirectory())).expanduser()
+        runs = []
+        for number, plan in enumerate(wanted, 1):
+            name = f"{plan.runbook.title}, {FRAMEWORKS[plan.framework]}" + f" ({number} of {len(wanted)})" * (
+                len(wanted) > 1
+            )
+            try:
+                runs.append(_run(plan, home, name))
+            except EngineTrouble as error:
+                where = f"The logs are in {home / plan.name / 'logs'}." if folder else "Name a folder to keep the logs."
+                raise EngineTrouble(f"{str(error).rstrip('.')}. {where}") from None
+    return Report(runs, skipped)
+
+
+def evaluate(folder: Folder) -> Report:
+    """The figures of the runs in a folder, worked out afresh from their raw files. It needs no Java."""
+    home = Path(folder).expanduser()
+    found = [path.parent for path in (*home.glob("manifest.json"), *home.glob("*/manifest.json"))]
+    if not found:
+        raise BadInput(f"{home} holds no finished run.")
+    runs = [evaluation(Raw.read(each), each) for each in found]
+    return Report(sorted(runs, key=lambda run: run.manifest.clock.began))
+
+
+def _parts(plan: Plan) -> list[str]:
+    framework = "spark" if plan.framework == "dstreams" else plan.framework
+    return [*["broker"] * (not plan.kafka), framework, *["zookeeper"] * plan.highly_available]
+
+
+def _run(plan: Plan, home: Path, name: str) -> Evaluation:
+    folder = home / plan.name
+    with ExitStack() as stack:
+        try:
+            home.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(home / ".lock", timeout=0))
+        except Timeout:
+            raise BadInput(f"Another run is writing to {home}. Two at once would spoil each other's figures.") from None
+        except OSError as error:
+            raise BadInput(f"Cannot write to {home}: {error.strerror}.") from None
+        watcher = stack.enter_context(watching(name))
+        if not (folder / "manifest.json").exists():
+            Runner(plan, folder, watcher).run()
+        watcher("checking the output", None)
+        return evaluation(Raw.read(folder), folder)

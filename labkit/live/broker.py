@@ -1,0 +1,120 @@
+"""A Kafka broker of the lab's own, and the lab's topics on any broker."""
+
+import base64
+import secrets
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
+from confluent_kafka.cimpl import NewTopic
+
+from labkit.errors import BadInput
+from labkit.live import parts
+from labkit.live.processes import LOOPBACK, Part, free_port, listens, wait_for
+from labkit.trace.kafka import PATIENCE, asking, check_topic, client_settings
+
+BROKER_TIMEOUTS = {
+    "group.initial.rebalance.delay.ms": 0,
+    "group.min.session.timeout.ms": 1000,
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
+}
+_ALONE = {
+    "process.roles": "broker,controller",
+    "node.id": 1,
+    "controller.listener.names": "CONTROLLER",
+    "log.dirs": "data",
+    "log.retention.ms": -1,
+    "log.cleaner.enable": "false",
+    "auto.create.topics.enable": "false",
+    "offsets.topic.replication.factor": 1,
+    "offsets.topic.num.partitions": 1,
+    "transaction.state.log.replication.factor": 1,
+    "transaction.state.log.num.partitions": 1,
+    "transaction.state.log.min.isr": 1,
+}
+# A topic can have no label, so an odd value of a harmless setting says that the lab made it.
+_MARK = ("file.delete.delay.ms", "60013")
+_ANY_TIME = {"retention.ms": "-1", "message.timestamp.after.max.ms": str(2**63 - 1)}  # a trace may be dated 1970
+
+
+class Broker(Part):
+    """A real Kafka broker, on a free port of loopback. Its data goes when it stops."""
+
+    _port = 0
+
+    @property
+    def address(self) -> str:
+        """`HOST:PORT`, while it runs."""
+        return f"{LOOPBACK}:{self._port}" if self._processes else ""
+
+    def _start(self) -> None:
+        path = [parts.prepared("The Kafka broker", lambda task: parts.jars("broker", task))]
+        self._port, controller = free_port(), f"{LOOPBACK}:{free_port()}"
+        places = {
+            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
+            "controller.quorum.voters": f"1@{controller}",
+        }
+        file = self._processes.home("broker") / "server.properties"
+        file.write_text("".join(f"{name}={value}\n" for name, value in (_ALONE | BROKER_TIMEOUTS | places).items()))
+        cluster = base64.urlsafe_b64encode(b"\0" + secrets.token_bytes(15)).decode().rstrip("=")
+        tool = self._processes.java("broker", path, "kafka.tools.StorageTool", "format", "-t", cluster, "-c", file)
+        wait_for("the broker's storage", lambda: tool.popen.poll() == 0, tool)
+        broker = self._processes.java("broker", path, "kafka.Kafka", file)
+        wait_for("the broker", lambda: listens(self._port), broker)
+        with asking(self.address):
+            AdminClient(client_settings(self.address)).list_topics(timeout=60)
+
+    def __repr__(self) -> str:
+        return f"<Kafka {parts.KAFKA} broker, {f'at {self.address}' if self._group else 'stopped'}>"
+
+
+class Topics:
+    """Makes topics, and removes only those."""
+
+    def __init__(self, address: str) -> None:
+        self.address = address
+        self._admin = AdminClient(client_settings(address))
+        self._made: list[str] = []
+
+    def partitions(self) -> dict[str, int]:
+        """Of every topic."""
+        with asking(self.address):
+            return {
+                name: len(each.partitions) for name, each in self._admin.list_topics(timeout=PATIENCE).topics.items()
+            }
+
+    def make(self, name: str, partitions: int, *, stamped: bool = False) -> None:
+        """`stamped` makes a record's timestamp the time at which the broker appended it."""
+        check_topic(name)
+        self.partitions()  # a broker that is not there shows sooner so
+        config = dict([_MARK]) | _ANY_TIME | {"message.timestamp.type": "LogAppendTime" if stamped else "CreateTime"}
+        with asking(self.address):
+            try:
+                self._admin.create_topics([NewTopic(name, partitions, config=config)])[name].result()
+            except KafkaException as error:
+                if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                    raise
+                raise BadInput(f"{self.address} has a topic {name!r} already, and the lab leaves it alone.") from None
+        self._made.append(name)
+        wait_for(f"the topic {name}", lambda: name in self.partitions(), seconds=PATIENCE)
+
+    def is_the_labs(self, name: str) -> bool:
+        with asking(self.address):
+            (future,) = self._admin.describe_configs([ConfigResource("topic", name)]).values()
+            config: Mapping[str, object] = future.result()
+        return getattr(config.get(_MARK[0]), "value", None) == _MARK[1]
+
+    def remove(self, job: str) -> None:
+        """Those that were made here, and the topics and groups that the job of this unique name made for itself."""
+        with suppress(BadInput, KafkaException):  # the broker has gone, and an earlier error says so
+            names = [name for name in self.partitions() if name in self._made or name.startswith(f"{job}-")]
+            _settle(self._admin.delete_topics(names, request_timeout=PATIENCE).values() if names else ())
+            listed = self._admin.list_consumer_groups(request_timeout=PATIENCE).result().valid
+            groups = [group.group_id for group in listed if group.group_id.startswith(job)]
+            _settle(self._admin.delete_consumer_groups(groups, request_timeout=PATIENCE).values() if groups else ())
+
+
+def _settle(futures: Iterable[object]) -> None:
+    for future in futures:
+        future.exception()  # type: ignore[attr-defined]

@@ -1,0 +1,125 @@
+"""Runs by the second: how late results are, the load, and the CPU."""
+
+from collections.abc import Mapping, Sequence
+from math import inf
+from typing import Any
+
+import altair as alt
+
+from labkit.charts.figure import Figure, Mark, figure
+from labkit.charts.theme import AMBER, BLUE, FAINT, GREEN, INK, QUIET, RED
+from labkit.live.evaluation import Evaluation
+from labkit.live.report import span
+
+WIDTH = 400
+_LINES = {
+    "latency": ("median latency to the broker", BLUE, [1, 0]),
+    "read": ("to a read_committed reader", GREEN, [4, 2]),
+    "age": ("age of the site furthest behind", AMBER, [1.5, 1.5]),
+}
+
+
+def runs_chart(runs: Mapping[str, Evaluation], title: str, notes: Sequence[str]) -> Figure:
+    """All panels have the same scales."""
+    data = {f"run {number}": _seconds(run) for number, run in enumerate(runs.values())}
+    seconds = [second for own in data.values() for second in own]
+
+    def top(*fields: str, least: float) -> float:
+        return 1.1 * max([least, *(second[name] or 0 for second in seconds for name in fields)])
+
+    first = -max(run.plan.head_start for run in runs.values())
+    last = max([*(run.plan.seconds for run in runs.values()), *(second["second"] for second in seconds)])
+    tops = {"late": top(*_LINES, least=1), "records": top("records", least=1), "cpu": top("cpu", least=1)}
+    panels = [_panel(name, *run, (first, last), tops) for name, run in zip(data, runs.items(), strict=True)]
+    rows = [alt.hconcat(*panels[at : at + 2], spacing=26) for at in range(0, len(panels), 2)]
+    chart = figure(rows, data, title, notes, min(len(panels), 2) * (WIDTH + 50))
+    chart.spacing = 24
+    chart.usermeta = {"timings": True}
+    return chart
+
+
+def _seconds(run: Evaluation) -> list[Mark]:
+    lines = (dict(zip(run.series, values, strict=True)) for values in zip(*run.series.values(), strict=True))
+    return [{name: None if value != value else value for name, value in line.items()} for line in lines]
+
+
+def _panel(name: str, label: str, run: Evaluation, times: tuple[float, float], tops: Mapping[str, float]) -> Any:
+    def x(title: str | None = None) -> alt.X:
+        axis = alt.Axis(title=title, labels=bool(title), ticks=bool(title), tickCount=8)
+        return alt.X("second:Q", scale=alt.Scale(domain=times, nice=False), axis=axis)
+
+    def y(field: str, top: float, title: str, ticks: int, format: str = "~g") -> alt.Y:
+        axis = alt.Axis(title=title, grid=True, gridColor=FAINT, tickCount=ticks, format=format, minExtent=30)
+        return alt.Y(f"{field}:Q", scale=alt.Scale(domain=[0, top], nice=False), axis=axis)
+
+    base = alt.Chart(alt.NamedData(name))
+    words, colours, dashes = (list(each) for each in zip(*_LINES.values(), strict=True))
+    key = alt.Legend(orient="bottom", title=None, labelLimit=300, symbolType="stroke", columnPadding=12)
+    lines = base.transform_fold(list(_LINES), ["line", "late"]).transform_calculate(
+        line=f"{ {field: look[0] for field, look in _LINES.items()} }[datum.line]"
+    )
+    lines = lines.encode(
+        x(),
+        y("late", tops["late"], "seconds", 5),
+        alt.Color("line:N", scale=alt.Scale(domain=words, range=colours), legend=key),
+    )
+    late = [
+        lines.mark_line(strokeWidth=1.6, invalid="break-paths-filter-domains").encode(
+            alt.StrokeDash("line:N", scale=alt.Scale(domain=words, range=dashes), legend=key)
+        ),
+        # A second with results between two that have none would show no line.
+        lines.transform_filter(f"datum.line != '{words[-1]}'")
+        .mark_circle(size=9, opacity=1)
+        .encode(
+            alt.Color("line:N", scale=alt.Scale(domain=words, range=colours), legend=None),
+            tooltip=["second:Q", "line:N", "late:Q"],
+        ),
+    ]
+    moments = _moments(run)
+    rules = [
+        alt.Chart({"values": [{"second": at}]}).mark_rule(color=colour, strokeWidth=1.2).encode(x())
+        for at, _, colour in moments
+    ]
+    for number, (at, text, colour) in enumerate(moments):
+        left = (number == 0 and at - times[0] > 0.26 * (times[1] - times[0])) or at > times[0] + 0.7 * (
+            times[1] - times[0]
+        )
+        place: dict[str, Any] = {"align": "right" if left else "left", "dx": -4 if left else 4, "y": 9 + 13 * number}
+        words_at = alt.Chart({"values": [{"second": at}]}).encode(x())
+        late.append(words_at.mark_text(text=text, color="white", stroke="white", strokeWidth=3, **place))
+        late.append(words_at.mark_text(text=text, color=colour, **place))
+    strips = [
+        base.mark_area(interpolate="step-after", color="#aab0b9").encode(
+            x(), y("records", tops["records"], "records/s", 2, "~s")
+        ),
+        base.mark_line(color=INK, strokeWidth=1.1).encode(x("seconds into the run"), y("cpu", tops["cpu"], "cores", 2)),
+    ]
+    heading = alt.TitleParams(
+        label, subtitle=_outcome(run), fontSize=12.5, subtitleColor=QUIET, offset=6, frame="group", limit=WIDTH
+    )
+    return alt.vconcat(
+        alt.layer(*rules, *late, width=WIDTH, height=150, title=heading),
+        *(alt.layer(strip, *rules, width=WIDTH, height=46) for strip in strips),
+        spacing=8,
+    )
+
+
+def _moments(run: Evaluation) -> list[tuple[float, str, str]]:
+    moments = [(at, text, RED) for at, kind, text in run.events if kind == "fault"]
+    if moments and (recovery := run.figures.get("recovery")):
+        moments.append((moments[0][0] + recovery, f"Recovered in {span(recovery)}", INK))
+    if run.plan.head_start:
+        moments.append((0, "The job starts", RED))
+        moments += [(at, f"Caught up in {span(at)}", INK)] if (at := run.figures.get("catch_up")) else []
+    return moments
+
+
+def _outcome(run: Evaluation) -> str:
+    figures = {name: inf if figure is None else figure for name, figure in run.figures.items()}
+    if not figures:
+        return "running"
+    counts = [f"{figures[n]:,.0f} {n}" for n in ("lost", "duplicated", "wrong", "unfinished") if figures[n]]
+    words = [f"Of {figures['expected']:,.0f} results, {', '.join(counts) or 'all right'}"]
+    words += [f"sustains {figures['sustainable']:,.0f}/s"] if "sustainable" in figures else []
+    words += ["never recovers"] * (figures.get("recovery") == inf)
+    return "; ".join(words)

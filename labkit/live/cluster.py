@@ -1,0 +1,67 @@
+"""What the frameworks share: masters and workers that can be killed, and a job that can be asked how it is."""
+
+import json
+import urllib.request
+from collections.abc import Mapping
+from http.client import HTTPException
+from typing import Any, ClassVar
+
+from labkit.errors import BadInput
+from labkit.live.processes import Part, Process
+from labkit.live.zookeeper import ZOOKEEPER_TIMEOUTS
+
+MAX_WORKERS = 8
+
+Job = dict[str, Any]  # the fields of Job.java
+
+
+class Cluster(Part):
+    _TUNED: ClassVar[Mapping[str, object]]  # timeouts that suit a run of a minute
+
+    def __init__(self, *, workers: int = 2, highly_available: bool = False, tuned: bool = True) -> None:
+        """
+        Args:
+            workers: How many worker processes, up to 8.
+            highly_available: Whether to add ZooKeeper and a second master.
+            tuned: Whether to notice failures in seconds. If not, the timeouts are as the framework ships.
+        """
+        if workers not in range(1, MAX_WORKERS + 1):
+            raise BadInput(f"A cluster has 1 to {MAX_WORKERS} workers, not {workers!r}.")
+        self._size, self._highly_available, self._tuned = int(workers), highly_available, tuned
+        self._masters: list[Process] = []
+        self._workers: list[Process] = []
+        self._theirs = ""  # the address of a user's own cluster, of which nothing is started or killed
+
+    def _timeouts(self) -> dict[str, object]:
+        return {**self._TUNED, **(ZOOKEEPER_TIMEOUTS if self._highly_available else {})} if self._tuned else {}
+
+    def _own(self) -> dict[str, str]:
+        """The framework's own timeouts, as its configuration takes them."""
+        return {name: str(value) for name, value in self._TUNED.items() if self._tuned}
+
+    def _submit(self, job: Job) -> None:
+        raise NotImplementedError
+
+    def _state(self) -> str:
+        """How the job is, as a phrase that follows "The job". It is "runs" if all is well."""
+        raise NotImplementedError
+
+    def _restarts(self) -> int:
+        """How often the framework has restarted the job as a whole."""
+        return 0
+
+    def _kill(self, role: str) -> str:
+        """Returns the victim's name. The first master is the leader."""
+        victim = self._masters[0] if role == "master" else self._workers[-1]
+        victim.kill()
+        return victim.name
+
+
+def ask(url: str, method: str = "GET") -> Any:
+    """A master's JSON answer, or None if it has none just now."""
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with opener.open(urllib.request.Request(url, method=method), timeout=2) as answer:
+            return json.load(answer)
+    except (OSError, ValueError, HTTPException):
+        return None

@@ -1,0 +1,138 @@
+"""A Flink standalone cluster, and a job on it."""
+
+import json
+from functools import partial
+from typing import Any, ClassVar
+
+from labkit.errors import BadInput
+from labkit.live import parts
+from labkit.live.cluster import Cluster, Job, ask
+from labkit.live.processes import LOOPBACK, Process, free_port, wait_for
+from labkit.live.zookeeper import start_zookeeper
+
+_RUNTIME = "org.apache.flink.runtime"
+# What Flink's start scripts would work out, of which its Python package has none.
+_SIZES = {
+    "framework.heap.size": 128,
+    "framework.off-heap.size": 128,
+    "task.heap.size": 640,
+    "task.off-heap.size": 64,
+    "network.min": 64,
+    "network.max": 64,
+    "managed.size": 0,
+    "jvm-metaspace.size": 256,
+    "jvm-overhead.min": 192,
+    "jvm-overhead.max": 192,
+}
+_HOSTS = ("jobmanager.rpc.address", "jobmanager.bind-host", "taskmanager.host", "taskmanager.bind-host")
+_CONFIG = {
+    **{f"taskmanager.memory.{name}": f"{size}m" for name, size in _SIZES.items()},
+    **dict.fromkeys((*_HOSTS, "rest.address", "rest.bind-address"), LOOPBACK),
+    "taskmanager.cpu.cores": 1,
+    "taskmanager.numberOfTaskSlots": 2,  # the job takes one of each, so the rest have room for a lost worker's share
+    "taskmanager.load-balance.mode": "SLOTS",
+    "web.submit.enable": "false",
+}
+
+
+class FlinkCluster(Cluster):
+    """A real Flink standalone cluster on loopback: JobManager and TaskManager processes."""
+
+    _TUNED: ClassVar = {
+        "heartbeat.interval": "500 ms",
+        "heartbeat.timeout": "5 s",
+        "heartbeat.rpc-failure-threshold": 1,
+        "restart-strategy.type": "fixed-delay",
+        "restart-strategy.fixed-delay.attempts": 2**31 - 1,
+        "restart-strategy.fixed-delay.delay": "500 ms",
+    }
+    _job = ""
+
+    @property
+    def address(self) -> str:
+        """`HOST:PORT` of its REST interface and its web page, while it runs."""
+        if self._processes and self._theirs:
+            return self._theirs
+        ports = (port for port, master in zip(self._ports, self._masters, strict=False) if master.alive)
+        return f"{LOOPBACK}:{next(ports, self._ports[0])}"
+
+    def _start(self) -> None:
+        if self._theirs:
+            if not self._ask("overview"):
+                raise BadInput(f"No Flink cluster answers at {self._theirs}. Give the HOST:PORT of its web page.")
+            return
+        folder, self._ports = self._processes.folder, [free_port() for _ in range(1 + self._highly_available)]
+        self._config = _CONFIG | self._own() | {"jobmanager.rpc.port": free_port()}
+        self._config["execution.checkpointing.dir"] = f"file://{folder / 'checkpoints'}"
+        if self._highly_available:
+            self._config["high-availability.type"] = "zookeeper"
+            self._config["high-availability.zookeeper.quorum"] = start_zookeeper(self._processes, self._tuned)
+            self._config["high-availability.storageDir"] = f"file://{folder / 'leaders'}"
+        self._masters = [self._master(0)]
+        self._workers = [
+            self._server(f"worker {number}", "taskexecutor.TaskManagerRunner", {}, 768)
+            for number in range(1, self._size + 1)
+        ]
+        wait_for(
+            "Flink's workers", lambda: self._ask("overview").get("taskmanagers") == self._size, *self._processes.all
+        )
+        if self._highly_available:  # only now, so that the first is the leader
+            self._masters.append(standby := self._master(1))
+            wait_for("Flink's second master", partial(ask, f"http://{LOOPBACK}:{self._ports[1]}/overview"), standby)
+
+    def _master(self, number: int) -> Process:
+        main = "entrypoint.StandaloneSessionClusterEntrypoint"
+        return self._server(f"master {number + 1}", main, {"rest.port": self._ports[number]}, 384)
+
+    def _server(self, name: str, main: str, more: dict[str, Any], heap: int) -> Process:
+        home = self._processes.home(name)
+        (home / "config.yaml").write_text(json.dumps({n: str(value) for n, value in (self._config | more).items()}))
+        return self._java(name, f"{_RUNTIME}.{main}", "--configDir", home, heap=heap)
+
+    def _java(self, name: str, *words: object, heap: int) -> Process:
+        lib = parts.prepared("Flink", lambda _: parts.distribution("flink"))
+        path = [*lib.glob("flink-dist-*.jar"), *lib.glob("log4j-*.jar")]
+        return self._processes.java(
+            name, path, *words, heap=heap, env={"FLINK_CONF_DIR": str(self._processes.home(name))}
+        )
+
+    def _submit(self, job: Job) -> None:
+        jar = parts.prepared("Flink", partial(parts.job, "flink"))
+        self._job = job["name"]
+        restarts = {name: value for name, value in self._own().items() if name.startswith("restart")}
+        config = {"execution.checkpointing.interval": f"{job['batch']} ms", **restarts}
+        (self._processes.home("client") / "config.yaml").write_text("{}")
+        # On a user's cluster the client stays, so that Flink cancels the job if the lab is killed.
+        mode = "--shutdownOnAttachedExit" if self._theirs else "--detached"
+        words = ["run", mode, "-m", self.address, "-c", "FlinkJob", jar, json.dumps(job | {"config": config})]
+        self._client = self._java("client", "org.apache.flink.client.cli.CliFrontend", *words, heap=256)
+
+    def _state(self) -> str:
+        if "jobs" not in (overview := self._ask("jobs/overview")):
+            return "has no master that answers"
+        found = next((job for job in overview["jobs"] if job["name"] == self._job), None)
+        if not found:
+            return f"was refused: {self._client.last_words()}" if self._client.popen.poll() else "starts"
+        if found["state"] in ("FAILED", "CANCELED", "FINISHED"):
+            return f"has ended as {found['state']}"
+        return "runs" if found["tasks"]["running"] == found["tasks"]["total"] > 0 else "restarts"
+
+    def _restarts(self) -> int:
+        own = (job["jid"] for job in self._ask("jobs/overview").get("jobs", ()) if job["name"] == self._job)
+        return sum(self._ask(f"jobs/{job}/checkpoints").get("counts", {}).get("restored", 0) for job in own)
+
+    def _tidy(self) -> None:
+        if self._theirs and self._job:
+            self._client.kill()
+
+            def running() -> list[str]:
+                jobs = self._ask("jobs/overview").get("jobs", ())
+                return [job["jid"] for job in jobs if job["name"] == self._job and job["end-time"] < 0]
+
+            for job in running():
+                ask(f"http://{self.address}/jobs/{job}", "PATCH")
+            wait_for(f"Flink to cancel the job {self._job}", lambda: not running(), seconds=60)
+
+    def _ask(self, path: str) -> dict[str, Any]:
+        answer = ask(f"http://{self.address}/{path}")
+        return answer if isinstance(answer, dict) else {}

@@ -1,0 +1,123 @@
+"""The jars of each part, and the lab's Java built on them. Each function gives a class path."""
+
+import importlib.metadata
+import shutil
+import zipfile
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from labkit import progress
+from labkit.engines.build import GSON, Artifact, compile_java, fetch, made, once
+from labkit.engines.catalog import ENGINES
+from labkit.engines.drivers import PythonDriver, fingerprint
+from labkit.engines.task import Task, Unavailable
+from labkit.engines.tools import find_jdk, find_maven
+from labkit.errors import EngineTrouble
+from labkit.paths import cache_dir
+
+KAFKA, FLINK, SPARK = (ENGINES[name].version for name in ("kafka", "flink", "spark"))
+VERSIONS = {"kafka": KAFKA, "flink": FLINK, "spark": SPARK, "flink-connector": "5.0.0-2.2", "zookeeper": "3.9.6"}
+
+_HERE = Path(__file__).parent
+_LOGGER = ("org.slf4j", "slf4j-simple", "1.7.36")
+_JARS: dict[str, Sequence[Artifact]] = {
+    "broker": [("org.apache.kafka", "kafka_2.13", KAFKA), _LOGGER],
+    "kafka": [("org.apache.kafka", "kafka-streams", KAFKA), _LOGGER, GSON],
+    "zookeeper": [
+        ("org.apache.zookeeper", "zookeeper", VERSIONS["zookeeper"]),
+        ("io.dropwizard.metrics", "metrics-core", "4.2.37"),
+        ("org.xerial.snappy", "snappy-java", "1.1.10.8"),
+    ],
+    "flink": [
+        ("org.apache.flink", "flink-connector-kafka", VERSIONS["flink-connector"]),
+        ("org.apache.kafka", "kafka-clients", KAFKA),
+        GSON,
+    ],
+    "spark": [
+        *(
+            ("org.apache.spark", f"spark-{name}-kafka-0-10_2.13", SPARK)
+            for name in ("sql", "streaming", "token-provider")
+        ),
+        ("org.apache.kafka", "kafka-clients", "3.9.1"),  # DStreams call a method that version 4 has dropped
+        ("org.apache.commons", "commons-pool2", "2.12.1"),
+    ],
+}
+_PACKAGES = {"flink": ("flink-python", "pyflink/lib"), "spark": ("spark", "pyspark/jars")}
+_BORROWED = {  # from the engines that the lab steps through
+    "kafka": ("kafka/KafkaPipeline", "kafka/KafkaSerdes", "common/Row", "common/Query", "common/Tally"),
+    "spark": ("spark/QuietFileSystem",),
+}
+PARTS = {part: VERSIONS.get(part, KAFKA) for part in _JARS}
+
+
+def distribution(part: str) -> Path:
+    """The folder of Flink's or Spark's own jars, in its Python package."""
+    engine, folder = _PACKAGES[part]
+    driver = ENGINES[engine].driver
+    assert isinstance(driver, PythonDriver)
+    driver.check_extra(VERSIONS[part])
+    return Path(str(importlib.metadata.distribution(driver.package).locate_file(folder)))
+
+
+def jars(part: str, task: Task) -> Path:
+    """What Maven has for a part. Flink's and Spark's are only what their distributions lack."""
+    return fetch(_home(part) / "jars", _JARS[part], find_jdk(), task, alone=part in _PACKAGES)
+
+
+def agent(task: Task) -> Path:
+    return _jar("agent", [_HERE / "java/agent/Agent.java"], [], "Premain-Class: Agent\n", task)
+
+
+def job(part: str, task: Task) -> Path:
+    """One jar of a framework's pipelines. Flink's holds its connector too, so that any cluster can run it."""
+    sources = [path for folder in ("common", part) for path in sorted((_HERE / "java" / folder).glob("*.java"))]
+    sources += [_HERE.parent / "engines" / f"{name}.java" for name in _BORROWED.get(part, ())]
+    built_on = [*([distribution(part)] if part in _PACKAGES else []), jars(part, task)]
+    return _jar(part, sources, built_on, "", task)
+
+
+def install(part: str, task: Task) -> Path:
+    agent(task)
+    return (job if (_HERE / "java" / part).is_dir() else jars)(part, task)
+
+
+def check(part: str) -> bool:
+    """Whether it runs with no download. Raises `Unavailable` if a download would not be enough."""
+    find_jdk()
+    if part in _PACKAGES:
+        distribution(part)
+    return made(_home(part) / "jars") or not find_maven()
+
+
+def prepared(name: str, make: Callable[[Task], Path]) -> Path:
+    """With progress, if there is something to fetch or build."""
+    task = Task()
+    with ThreadPoolExecutor(1) as thread:
+        future = thread.submit(make, task)
+        try:
+            progress.watch({name: (future, task)})
+            return future.result()
+        except Unavailable as error:
+            raise EngineTrouble(f"{name} cannot start. {error}") from None
+        finally:
+            task.aborted.set()
+
+
+def _home(part: str) -> Path:
+    return cache_dir() / "engines" / f"live-{part}-{_JARS[part][0][2] if part in _JARS else 1}"
+
+
+def _jar(part: str, sources: Sequence[Path], built_on: Sequence[Path], manifest: str, task: Task) -> Path:
+    def make(folder: Path) -> None:
+        (classes := folder / "classes").mkdir()
+        compile_java(find_jdk(), sources, built_on, classes, task)
+        with zipfile.ZipFile(folder / f"{part}.jar", "w") as jar:
+            jar.writestr("META-INF/MANIFEST.MF", f"Manifest-Version: 1.0\n{manifest}")
+            for path in classes.iterdir():
+                jar.write(path, path.name)
+            for path in built_on[-1].glob("*.jar") if part == "flink" else ():
+                jar.write(path, f"lib/{path.name}")
+        shutil.rmtree(classes)
+
+    return once(_home(part) / fingerprint(tuple(sources)), make, task) / f"{part}.jar"

@@ -1,0 +1,208 @@
+"""From what a user asks for to the settings of each run."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from itertools import product
+from typing import Any
+
+import msgspec
+
+from labkit.errors import BadInput
+from labkit.live.cluster import MAX_WORKERS
+from labkit.live.generator import RECORDS_A_SITE
+from labkit.live.runbooks import (
+    AT_LEAST_ONCE,
+    BURST_EVERY,
+    BURST_WORTH,
+    EXACTLY_ONCE,
+    FRAMEWORKS,
+    GUARANTEES,
+    PIPELINES,
+    RUNBOOKS,
+    Runbook,
+)
+from labkit.query import Duration, milliseconds
+from labkit.trace.kafka import client_settings
+from labkit.words import listing
+
+RATES = range(200, 200_001)
+MAX_RECORDS = 30_000_000
+
+Several = str | int | Iterable[str | int] | None  # one, a list, or text with commas
+
+
+class Plan(msgspec.Struct, frozen=True):
+    """One run. Times are in seconds from the end of the warm-up, or from the job's start if the load came first."""
+
+    workload: str
+    framework: str
+    pipeline: str
+    rates: tuple[int, ...]
+    workers: int
+    guarantee: str
+    highly_available: bool
+    tuned: bool
+    batch_ms: int
+    seconds: int
+    warm_up: int
+    catch_up: int
+    fault_at: int
+    kafka: str
+    cluster: str
+
+    @property
+    def runbook(self) -> Runbook:
+        return RUNBOOKS[self.workload]
+
+    @property
+    def name(self) -> str:
+        """Runs with the same name are the same run."""
+        digest = hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:6]
+        return f"{self.workload}-{self.framework}-{self.pipeline}-{digest}"
+
+    @property
+    def steady_sites(self) -> int:
+        return self.rates[0] // RECORDS_A_SITE
+
+    @property
+    def head_start(self) -> int:
+        return round(self.seconds * self.runbook.head_start)
+
+    @property
+    def rung_seconds(self) -> int:
+        return self.seconds // len(self.rates)
+
+    @property
+    def burst_seconds(self) -> range:
+        return range(BURST_EVERY // 2, self.seconds * self.runbook.bursts, BURST_EVERY)
+
+    @property
+    def partitions(self) -> int:
+        return max(4, 2 * self.workers)
+
+    def sites(self) -> list[int]:
+        """For each second. Load grows by adding sites."""
+        rates = [self.rates[second // self.rung_seconds] for second in range(self.seconds)]
+        for second in self.burst_seconds:
+            rates[second] *= 1 + BURST_WORTH
+        return [rate // RECORDS_A_SITE for rate in rates]
+
+    def refusal(self) -> str:
+        """Why there is no such run."""
+        title = FRAMEWORKS[self.framework]
+        if self.framework == "kafka" and (self.runbook.fault == "master" or self.highly_available):
+            return "Kafka Streams has no master: its instances share out the work through the broker."
+        if self.guarantee == EXACTLY_ONCE and self.framework in ("spark", "dstreams"):
+            return f"{title} has no exactly-once run: it writes to Kafka without transactions."
+        return ""
+
+
+def plans(
+    workload: str,
+    frameworks: Several,
+    *,
+    pipelines: Several = None,
+    rates: Several = None,
+    workers: Several = None,
+    guarantees: Several = None,
+    highly_available: bool | None = None,
+    length: Duration | None = None,
+    batch: Duration | None = None,
+    tuned: bool = True,
+    kafka: str | None = None,
+    flink: str | None = None,
+    spark: str | None = None,
+) -> list[Plan]:
+    if workload not in RUNBOOKS:
+        raise BadInput(f"There is no workload {workload!r}. There are {listing(RUNBOOKS)}.")
+    book = RUNBOOKS[workload]
+    _check_addresses(book, kafka, flink, spark)
+    asked = [rate - rate % RECORDS_A_SITE for rate in _numbers("rate", rates, RATES)] or list(book.rates)
+    ladders = [tuple(sorted(set(asked)))] if book.ladder else [(rate,) for rate in asked]
+    batch_ms = milliseconds("1s" if batch is None else batch, "batch")
+    if not 100 <= batch_ms <= 10_000:
+        raise BadInput(f"The batch is from 100ms to 10s, not {batch_ms} ms.")
+    matrix: dict[str, Iterable[Any]] = {
+        "framework": _names("framework", frameworks, tuple(FRAMEWORKS)) or FRAMEWORKS,
+        "pipeline": _names("pipeline", pipelines, PIPELINES) or ["tumbling"],
+        "rates": ladders,
+        "workers": _numbers("number of workers", workers, range(1, MAX_WORKERS + 1)) or book.varies.get("workers", [2]),
+        "guarantee": _names("guarantee", guarantees, GUARANTEES) or book.varies.get("guarantee", [AT_LEAST_ONCE]),
+        "highly_available": book.varies.get("highly_available", [False])
+        if highly_available is None
+        else [bool(highly_available)],
+    }
+    shared = {"workload": workload, "tuned": bool(tuned), "batch_ms": batch_ms, "kafka": kafka or ""}
+    shared |= _times(book, length, len(ladders[0]))
+    clusters = {"flink": flink, "spark": spark, "dstreams": spark}
+    cells = (dict(zip(matrix, values, strict=True)) for values in product(*matrix.values()))
+    found = [Plan(**cell, **shared, cluster=clusters.get(cell["framework"]) or "") for cell in cells]  # type: ignore[arg-type]
+    for name, address in (("flink", flink), ("spark", spark)):
+        if address and not any(plan.cluster == address for plan in found):
+            raise BadInput(f"{name} names a cluster, but none of these frameworks runs on it.")
+    if highly_available and (flink or spark):
+        raise BadInput("highly_available is for a cluster that the lab starts.")
+    for plan in found:
+        steady = plan.rates[0] * (plan.warm_up + plan.head_start)
+        if (records := steady + sum(plan.sites()) * RECORDS_A_SITE) > MAX_RECORDS:
+            raise BadInput(
+                f"That run has {records:,} records, and the limit is {MAX_RECORDS:,}. Lower its rate or length."
+            )
+    return found
+
+
+def _times(book: Runbook, length: Duration | None, rungs: int) -> dict[str, int]:
+    original = length == "original"
+    ms = (
+        60_000 * book.minutes if original else 1000 * book.seconds if length is None else milliseconds(length, "length")
+    )
+    least = max(5 * rungs, 20 if book.fault or book.bursts else 10)
+    if not least <= ms / 1000 <= 7200:
+        raise BadInput(f"The length is from {least}s to 2h, or 'original', not {length or f'{book.seconds}s'!r}.")
+    seconds = ms // 1000 // rungs * rungs
+    return {
+        "seconds": seconds,
+        "warm_up": 300 if original else min(seconds // 4, 10),
+        "catch_up": 600 if original else max(seconds // 2, 30),
+        # Early in a short run, so that there is time to recover.
+        "fault_at": round(60 * book.fault_minute) if original else seconds // 4 * bool(book.fault),
+    }
+
+
+def _check_addresses(book: Runbook, kafka: str | None, flink: str | None, spark: str | None) -> None:
+    if kafka is not None:
+        client_settings(kafka)
+    if flink is not None and not re.fullmatch(r"[\w.-]+:[0-9]{1,5}", flink):
+        raise BadInput(f"A Flink cluster's address is the HOST:PORT of its web page, not {flink!r}.")
+    if spark is not None and not re.fullmatch(r"spark://([\w.-]+:[0-9]{1,5},?)+", spark):
+        raise BadInput(f"A Spark cluster's address is spark://HOST:PORT, not {spark!r}.")
+    if (flink or spark) and not kafka:
+        raise BadInput("A cluster of your own needs a broker that it can reach. Name one with kafka= (or --kafka).")
+    if kafka and book.fault in ("master", "worker"):
+        raise BadInput(
+            f"This workload kills a {book.fault}, and on your own Kafka, Flink or Spark the lab kills nothing."
+        )
+
+
+def _items(what: str, given: Several) -> list[str]:
+    if given is None:
+        return []
+    each = given.split(",") if isinstance(given, str) else given if isinstance(given, Iterable) else [given]
+    if not (items := [text for item in each if (text := str(item).strip().lower())]):
+        raise BadInput(f"Name at least one {what}.")
+    return list(dict.fromkeys(items))
+
+
+def _names(what: str, given: Several, known: tuple[str, ...]) -> list[str]:
+    names = list(known) if given == "all" else _items(what, given)
+    if odd := [name for name in names if name not in known]:
+        raise BadInput(f"There is no {what} {odd[0]!r}. There are {listing(known)}.")
+    return names
+
+
+def _numbers(what: str, given: Several, allowed: range) -> list[int]:
+    items = _items(what, given)
+    if odd := [item for item in items if not (item.isdecimal() and len(item) < 9 and int(item) in allowed)]:
+        raise BadInput(f"The {what} is a whole number from {allowed[0]} to {allowed[-1]}, not {odd[0]!r}.")
+    return list(map(int, items))

@@ -1,0 +1,217 @@
+"""A group of processes that share a scratch folder, and end together: with the group, or with this process."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import psutil
+from filelock import FileLock, Timeout
+
+from labkit.engines.common.tether import descendants, kill
+from labkit.engines.tools import DETACHED, find_jdk
+from labkit.errors import BadInput, EngineTrouble
+from labkit.live import parts
+from labkit.paths import cache_dir
+
+LOOPBACK = "127.0.0.1"
+START_SECONDS = 180
+
+# The quick compiler and the serial collector leave the most of a laptop's few cores to the job.
+JVM_FLAGS = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:MetaspaceSize=128m", "-XX:-BytecodeVerificationRemote")
+_OPENED = "lang lang.invoke lang.reflect io net nio text time util util.concurrent util.concurrent.atomic"
+_OPENS = [
+    f"--add-opens=java.base/{package}=ALL-UNNAMED"
+    for package in (*(f"java.{name}" for name in _OPENED.split()), "sun.nio.ch", "sun.nio.cs", "sun.util.calendar")
+]
+_LOGGING = """rootLogger.level = warn
+rootLogger.appenderRef.out.ref = out
+appender.out.type = Console
+appender.out.name = out
+appender.out.layout.type = PatternLayout
+appender.out.layout.pattern = %d %p %c{1}: %m%n
+"""
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((LOOPBACK, 0))
+        return int(probe.getsockname()[1])
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+@dataclass
+class Process:
+    name: str
+    popen: subprocess.Popen[bytes]
+    log: Path
+
+    @property
+    def alive(self) -> bool:
+        return self.popen.poll() is None
+
+    def family(self) -> list[psutil.Process]:
+        with suppress(psutil.NoSuchProcess):
+            if self.alive:
+                own = psutil.Process(self.popen.pid)
+                return [own, *descendants(own)]
+        return []
+
+    def kill(self) -> None:
+        """As a machine fails: at once, and with all that it started."""
+        kill(self.family())
+        self.popen.wait()
+
+    def said(self) -> str:
+        return self.log.read_text(errors="replace")
+
+    def last_words(self) -> str:
+        lines = [line.strip() for line in self.said().splitlines() if line.strip() and line[0] != "\t"]
+        causes = [line for line in lines if "Exception" in line or "Error" in line]
+        return (causes or lines or ["It said nothing."])[-1].removeprefix("Caused by: ")[:300]
+
+
+class Processes:
+    def __init__(self) -> None:
+        self.all: list[Process] = []
+        home = cache_dir() / "live"
+        home.mkdir(parents=True, exist_ok=True)
+        _sweep(home)
+        self.folder = home / secrets.token_hex(6)
+        self._lock = FileLock(self.folder.with_suffix(".lock"), thread_local=False)
+        self._lock.acquire()
+        self.folder.mkdir()
+        (self.folder / "log4j2.properties").write_text(_LOGGING)
+
+    def jvm_flags(self) -> list[str]:
+        """For every JVM, whoever starts it."""
+        return [
+            *JVM_FLAGS,
+            "-XX:-UsePerfData",
+            "-Djava.net.preferIPv4Stack=true",
+            f"-javaagent:{parts.prepared('The lab', parts.agent)}={self.folder}",
+            f"-Dlog4j2.configurationFile={(self.folder / 'log4j2.properties').as_uri()}",
+            "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+        ]
+
+    def java(
+        self, name: str, path: Iterable[Path], *words: object, heap: int = 512, env: Mapping[str, str] | None = None
+    ) -> Process:
+        """`path` has jars and folders of jars; `words` are flags, the main class and its arguments; `heap` is in MB."""
+        classes = os.pathsep.join(str(each / "*" if each.is_dir() else each) for each in path)
+        flags = [*self.jvm_flags(), *_OPENS, "-Xms128m", f"-Xmx{heap}m", f"-Djava.io.tmpdir={self.home(name)}"]
+        jdk = find_jdk()
+        command = [jdk.tool("java"), *flags, "-cp", classes, *map(str, words)]
+        return self._start(name, command, {"JAVA_HOME": str(jdk.home), **(env or {})})
+
+    def python(self, name: str, module: str, *words: object) -> Process:
+        script = Path(__file__).with_name(f"{module}.py")
+        return self._start(name, [sys.executable, "-P", str(script), *map(str, words)], {})
+
+    def home(self, name: str) -> Path:
+        """A process's working folder."""
+        (folder := self.folder / name.replace(" ", "-")).mkdir(exist_ok=True)
+        return folder
+
+    def _start(self, name: str, command: Sequence[str], env: Mapping[str, str]) -> Process:
+        home = self.home(name)
+        with (log := home.with_suffix(".log")).open("ab") as out:
+            popen = subprocess.Popen(
+                command, cwd=home, env={**os.environ, **env}, stdin=subprocess.PIPE, stdout=out, stderr=out, **DETACHED
+            )
+        self.all.append(process := Process(name, popen, log))
+        return process
+
+    def close(self) -> None:
+        try:
+            for process in reversed(self.all):
+                process.kill()
+        finally:
+            for process in self.all:  # should a second Ctrl-C cut that short, each ends by itself
+                with suppress(OSError):
+                    process.popen.stdin.close()  # type: ignore[union-attr]
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self._lock.release()
+        self.folder.with_suffix(".lock").unlink(missing_ok=True)
+
+
+class Part:
+    """What starts on entering a `with` block, and leaves nothing behind after it."""
+
+    _group: Processes | None = None
+
+    @property
+    def _processes(self) -> Processes:
+        if not self._group:
+            raise BadInput(f"This {type(self).__name__} is not running. Use it in a `with` block, or call start().")
+        return self._group
+
+    def _start(self) -> None:
+        raise NotImplementedError
+
+    def _tidy(self) -> None:
+        """While the processes still run."""
+
+    def start(self) -> Self:
+        """For a notebook, where a `with` block cannot span cells."""
+        if not self._group:
+            self._group = Processes()
+            try:
+                self._start()
+            except BaseException:
+                self.stop()
+                raise
+        return self
+
+    def stop(self) -> None:
+        if self._group:
+            try:
+                self._tidy()
+            finally:
+                self._group.close()
+                self._group = None
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+def wait_for(what: str, ready: Callable[[], object], *needed: Process, seconds: float = START_SECONDS) -> None:
+    """`what` completes "Waited for ...". It is an error if one of the processes ends first."""
+    for _ in ticks(0.1, seconds):
+        ended = [process for process in needed if not process.alive]
+        if ready():
+            return
+        if ended:
+            raise EngineTrouble(f"The {ended[0].name} ended while the lab waited for {what}: {ended[0].last_words()}")
+    raise EngineTrouble(f"Waited {seconds:g} s for {what}, in vain.")
+
+
+def ticks(period: float, seconds: float) -> Iterator[None]:
+    end = time.monotonic() + seconds
+    while (now := time.monotonic()) < end:
+        yield
+        time.sleep(max(min(now + period, end) - time.monotonic(), 0))
+
+
+def _sweep(home: Path) -> None:
+    """Removes the folders of kernels that were killed, whose locks are free."""
+    for folder in filter(Path.is_dir, home.iterdir()):
+        with suppress(Timeout):
+            with FileLock(lock := folder.with_suffix(".lock"), timeout=0):
+                shutil.rmtree(folder, ignore_errors=True)
+            lock.unlink(missing_ok=True)

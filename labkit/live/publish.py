@@ -1,0 +1,56 @@
+"""A trace to a topic."""
+
+import time
+
+import msgspec
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
+
+from labkit.errors import BadInput
+from labkit.live.broker import Topics
+from labkit.trace import Trace
+from labkit.trace.kafka import ORDER, PATIENCE, asking, check_topic, client_settings
+
+_encode = msgspec.json.Encoder(decimal_format="number").encode
+
+
+def publish(trace: Trace, address: str, topic: str = "stocks", *, append: bool = False) -> None:
+    """Write each row as a JSON record, with the row's key and time as the record's. `Trace.from_kafka` reads it back.
+
+    A topic that is not there is made, with the trace's partitions.
+
+    Args:
+        address: A broker's `HOST:PORT`.
+        append: Whether to write to a topic that the lab did not make.
+    """
+    if not isinstance(trace, Trace):
+        raise BadInput(f"publish takes a Trace, not a {type(trace).__name__}. Make one with Trace.read or from_frame.")
+    check_topic(topic)
+    topics = Topics(address)
+    if topic not in (counts := topics.partitions()):
+        topics.make(topic, trace.partition_count)
+    elif not append and not topics.is_the_labs(topic):
+        raise BadInput(f"The lab did not make the topic {topic!r}. To write to it, say append=True (or --append).")
+    count, first = counts.get(topic, trace.partition_count), time.time_ns()
+    errors: list[KafkaError] = []
+
+    def failed(error: KafkaError, _: Message) -> None:
+        errors.append(error)
+
+    settings = {"enable.idempotence": True, "message.timeout.ms": 2000 * PATIENCE, "delivery.report.only.error": True}
+    producer = Producer(client_settings(address) | settings | {"on_delivery": failed})
+    rows = trace.to_frame().to_dict("records")
+    with asking(address):
+        for at, (row, partition) in enumerate(zip(rows, trace.inputs, strict=True)):
+            if at % 10_000 == 0 and producer.flush() + len(errors):
+                break
+            producer.produce(
+                topic,
+                _encode(row),
+                row["key"].encode() or None,
+                partition % count,
+                timestamp=max(row["time"], 1),  # Kafka has no time below 0, and its client takes 0 for now
+                headers={ORDER: f"{first:020}{at:07}"},
+            )
+        producer.flush()
+        if errors:
+            raise KafkaException(errors[0])

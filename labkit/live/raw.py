@@ -1,0 +1,87 @@
+"""What a run measured, and its folder: Parquet files, logs, and a manifest that is written last."""
+
+import os
+import platform
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pandas as pd
+import psutil
+
+from labkit.errors import BadInput
+from labkit.live.plan import Plan
+from labkit.manifest import FORMAT, digest
+from labkit.paths import read_bytes
+
+_TABLES = ("outputs", "load", "processes", "events")
+
+
+class Clock(msgspec.Struct):
+    """In epoch ms."""
+
+    began: int = 0  # the generator
+    zero: int = 0  # the measured part
+    fault: int = 0
+    stopped: int = 0  # the watching, after any catching up
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    parameters: Plan
+    machine: str
+    cores: int
+    versions: dict[str, Any]
+    timeouts: dict[str, Any]
+    clock: Clock
+    restarts: int = 0
+    outputs: dict[str, str] = {}
+
+
+@dataclass
+class Raw:
+    manifest: Manifest
+    outputs: pd.DataFrame  # a job's records, with when each was `appended` and `seen`
+    load: pd.DataFrame  # second, records, behind
+    processes: pd.DataFrame  # time, process, framework, cpu, memory, heap, gc
+    events: pd.DataFrame  # time, kind, text
+
+    def write(self, folder: Path) -> None:
+        for name in _TABLES:
+            getattr(self, name).to_parquet(folder / "raw" / f"{name}.parquet", compression="zstd", index=False)
+        self.manifest.outputs = {
+            path.relative_to(folder).as_posix(): digest(path) for path in sorted(folder.glob("*/*"))
+        }
+        (folder / "manifest.part").write_bytes(msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
+        (folder / "manifest.part").replace(folder / "manifest.json")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Raw":
+        path = folder / "manifest.json"
+        try:
+            written = msgspec.json.decode(read_bytes(path), type=dict)
+            if written.get("format", FORMAT) != FORMAT:
+                raise BadInput(
+                    f"{path} has format {written['format']}, and this labkit reads {FORMAT}. Upgrade labkit."
+                )
+            manifest = msgspec.convert(written, Manifest)
+        except msgspec.DecodeError as error:
+            raise BadInput(f"{path} is not the manifest of a live run: {error}.") from None
+        for name in (f"raw/{table}.parquet" for table in ("inputs", *_TABLES)):
+            if not (folder / name).is_file() or digest(folder / name) != manifest.outputs.get(name):
+                raise BadInput(f"{folder / name} is missing or has changed. To run that again, move {folder} away.")
+        return cls(manifest, *(pd.read_parquet(folder / "raw" / f"{name}.parquet") for name in _TABLES))
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def machine() -> str:
+    chip = platform.processor() or platform.machine()
+    with suppress(OSError, IndexError):
+        chip = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    return f"{cores()} cores of {chip} with {psutil.virtual_memory().total / 2**30:.0f} GB"

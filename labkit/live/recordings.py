@@ -1,0 +1,39 @@
+"""The runs that come with the lab, for a machine that cannot make its own."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from labkit.engines.task import Unavailable
+from labkit.errors import BadInput
+from labkit.live import parts
+from labkit.live.evaluation import Evaluation
+from labkit.live.plan import Plan
+from labkit.live.runbooks import FRAMEWORKS
+from labkit.paths import bundled
+from labkit.settings import SETTINGS
+
+FILE = bundled("data") / "live.jsonl"
+
+
+def stands_in(needed: Iterable[str]) -> bool:
+    """Whether `labkit.configure` asks for something other than these real parts."""
+    if SETTINGS.source != "auto":
+        return SETTINGS.source != "engine"
+    try:
+        for part in needed:
+            parts.check(part)
+    except Unavailable:
+        return True
+    return False
+
+
+def recorded(plans: Iterable[Plan]) -> list[Evaluation]:
+    known = {run.plan: run for run in msgspec.json.Decoder(Evaluation).decode_lines(FILE.read_bytes())}
+    for plan in (plans := list(plans)):
+        if plan not in known:
+            raise BadInput(
+                f"There is no recording of {plan.workload} on {FRAMEWORKS[plan.framework]} with these settings. "
+                'Leave them as they come, or run it for real after lk.configure(source="engine").'
+            )
+    return [known[plan] for plan in plans]

@@ -1,0 +1,99 @@
+"""What each pipeline should write for the records that the broker appended, and the check of a run against it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet
+
+from labkit import validate
+from labkit.live.generator import LANES
+from labkit.live.raw import Raw
+from labkit.live.traffic import FIGURES
+
+VERDICTS = ("expected", "lost", "duplicated", "wrong", "unfinished")
+_SLICE = 500_000  # records that are checked at a time
+_PLACE = ["key", "start", "end"]
+
+
+def expected(pipeline: str, inputs: pd.DataFrame) -> pd.DataFrame:
+    """`inputs` has site, lane, second, appended, and a flow or a speed; a bad record has neither."""
+    records = inputs.assign(kind=np.where(inputs["speed"].isna(), "flow", "speed"))
+    if pipeline == "ingest":
+        return _each(records.drop(columns=["flow", "speed"]), ["site", "lane", "second", "kind"])
+    readings = records[records["lane"] < LANES]
+    if pipeline == "parse":
+        return _each(readings.fillna(0), ["site", "lane", "second", "kind"])
+
+    flows, speeds = (readings[readings["kind"] == kind] for kind in ("flow", "speed"))
+    lanes = flows.drop(columns="speed").merge(speeds.drop(columns="flow"), on=["site", "lane", "second"])
+    lanes = lanes[(lanes["appended_x"] - lanes["appended_y"]).abs() <= 1000]
+    lanes = lanes.assign(appended=np.maximum(lanes["appended_x"], lanes["appended_y"]))
+    if pipeline == "join":
+        return _each(lanes, ["site", "lane", "second"])
+
+    by_window = lanes.assign(start=lanes["appended"] // 1000 * 1000).groupby(["site", "start"], as_index=False)
+    sums = by_window.agg(count=("flow", "size"), flow=("flow", "sum"), speed=("speed", "sum"))
+    sums["speed"] /= sums["count"]
+    if pipeline == "tumbling":
+        return sums.assign(key=sums["site"].astype(str), end=sums["start"] + 1000)
+
+    threes = sums
+    for ago in (1, 2):
+        earlier = sums.assign(start=sums["start"] + 1000 * ago)
+        threes = threes.merge(earlier, on=["site", "start"], suffixes=("", f"_{ago}"))
+    changes = {
+        name + ("2" if ago == 2 else ""): (threes[name] - threes[f"{name}_{ago}"]) / threes[f"{name}_{ago}"]
+        for name in ("flow", "speed")
+        for ago in (1, 2)
+    }
+    place = {"key": threes["site"].astype(str), "start": threes["start"] - 2000, "end": threes["start"] + 1000}
+    return threes[["site"]].assign(**place, count=threes[["count", "count_1", "count_2"]].sum(axis=1), **changes)
+
+
+def _each(records: pd.DataFrame, name: list[str]) -> pd.DataFrame:
+    key = records[name[0]].astype(str).str.cat(records[name[1:]].astype(str), "/")
+    return records.assign(key=key, start=records["appended"], end=records["appended"] + 1, count=1)
+
+
+def verdicts(raw: Raw, inputs: Path) -> dict[str, int]:
+    """How many results there should be from the first record to the end of the run, and what became of them.
+
+    One that is missing is `lost` if the job went on past it, and `unfinished` if the job never got so far.
+    """
+    plan, found = raw.manifest.parameters, Counter[str]()
+    end = raw.manifest.clock.zero + 1000 * plan.seconds
+    reached = raw.outputs.groupby("site")["start"].max()
+    everywhere = reached.reindex(range(plan.steady_sites), fill_value=0).min()
+    for sites, records in _slices(inputs):
+        wanted, written = expected(plan.pipeline, records), raw.outputs[raw.outputs["site"].between(*sites)]
+        wanted, written = (side[side["end"] <= end] for side in (wanted, written))
+        figures = [name for name in FIGURES if name in wanted]
+        found["expected"] += len(wanted)
+        violations = validate.check(_cells(wanted, figures), _cells(written, figures)).violations
+        kinds = violations.drop_duplicates(["kind", *_PLACE])
+        missing = kinds[kinds["kind"] == "missing"]
+        own = reached.reindex([int(key.partition("/")[0]) for key in missing["key"]], fill_value=0).to_numpy()
+        found["lost"] += (lost := int((missing["start"].to_numpy() < np.maximum(own, everywhere)).sum()))
+        found["unfinished"] += len(missing) - lost
+        found["duplicated"] += int((kinds["kind"] == "duplicate").sum())
+        found["wrong"] += len(kinds[kinds["kind"].isin(["unexpected", "count", "total"])].drop_duplicates(_PLACE))
+    return {name: found[name] for name in VERDICTS}
+
+
+def _cells(results: pd.DataFrame, figures: list[str]) -> pd.DataFrame:
+    """A cell has one total, so each figure is a case of its own: in billionths, as the validator is exact."""
+    cells = results[[*_PLACE, "count"]].astype({"start": np.int64, "end": np.int64})
+    cases = [cells.assign(case=name, total=(results[name] * 1e9).round().astype("Int64")) for name in figures]
+    return pd.concat(cases, ignore_index=True) if cases else cells
+
+
+def _slices(path: Path) -> Iterator[tuple[tuple[int, int], pd.DataFrame]]:
+    """Of whole sites, so that a long run fits in memory."""
+    counts = np.bincount(pyarrow.parquet.read_table(path, columns=["site"])["site"].to_numpy())
+    slices = np.cumsum(counts) // _SLICE
+    for number in np.unique(slices):
+        first, last = (int(site) for site in np.flatnonzero(slices == number)[[0, -1]])
+        yield (first, last), pd.read_parquet(path, filters=[("site", ">=", first), ("site", "<=", last)])

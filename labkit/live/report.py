@@ -1,0 +1,174 @@
+"""The evaluated runs of a workload, as tables and words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import pandas as pd
+
+from labkit.display import Shown
+from labkit.errors import BadInput
+from labkit.live.evaluation import MOST_BEHIND, Evaluation
+from labkit.live.plan import Plan
+from labkit.live.reference import VERDICTS
+from labkit.live.runbooks import EXACTLY_ONCE, FRAMEWORKS, RUNBOOKS
+from labkit.words import listing, plural
+
+if TYPE_CHECKING:
+    import altair as alt
+
+_SETTINGS = ("workload", "framework", "pipeline", "workers", "guarantee", "highly_available", "seconds")
+_SPANS = {  # in seconds
+    "first_output": "first output",
+    "catch_up": "caught up",
+    "absorb_median": "a burst takes",
+    "absorb_worst": "at worst",
+    "downtime": "downtime",
+    "recovery": "recovery",
+}
+_LATENCY = {"latency_p50": "median", "latency_p95": "95%", "latency_p99": "99%"}
+_LATENCY |= {"read_p50": "to a reader: median", "read_p99": "to a reader: 99%"}
+
+
+class Report(Shown):
+    """What `bench` measured. In its frames a time is in seconds, and `inf` is never."""
+
+    def __init__(self, runs: Sequence[Evaluation], skipped: Sequence[str] = (), *, recorded: bool = False) -> None:
+        self._runs, self._recorded = dict(zip(_labels([run.plan for run in runs]), runs, strict=True)), recorded
+        #: Why some runs do not exist.
+        self.skipped = list(dict.fromkeys(skipped))
+        #: A line a run: its settings, and the figures that its workload has.
+        self.figures = pd.DataFrame([self._figures(label, run) for label, run in self._runs.items()])
+        #: For each run and second: records, behind, results, latency, read, age, cpu, gc, memory and heap.
+        self.series = self._frame(lambda run: pd.DataFrame(run.series, dtype=float).astype({"second": int}))
+        #: For each rate of a ladder: its latency, growth, cpu_share and verdict.
+        self.rungs = self._frame(lambda run: pd.DataFrame(run.rungs))
+        #: The fault, and each change in the job's state.
+        self.events = self._frame(lambda run: pd.DataFrame(run.events, columns=["second", "kind", "text"]))
+
+    def chart(self) -> alt.VConcatChart:
+        """A panel a run: latency, load and CPU by the second, with the moment of any fault."""
+        from labkit.live.charts import runs_chart
+
+        if not self._runs:
+            raise BadInput(f"There is no run to draw. {' '.join(self.skipped)}")
+        return runs_chart(self._runs, self._title(), [self._source()])
+
+    def _frame(self, of: Any) -> pd.DataFrame:
+        frames = {label: frame for label, run in self._runs.items() if len(frame := of(run))}
+        return pd.concat(frames, names=["run"]).reset_index(0).reset_index(drop=True) if frames else pd.DataFrame()
+
+    def _figures(self, label: str, run: Evaluation) -> dict[str, Any]:
+        plan = run.plan
+        line = {"run": label, "source": "recording" if self._recorded else "engine"}
+        line |= {name: getattr(plan, name) for name in _SETTINGS}
+        figures: dict[str, Any] = {name: inf if figure is None else figure for name, figure in run.figures.items()}
+        figures |= {name: int(figures[name]) for name in (*VERDICTS, "sustainable", "restarts") if name in figures}
+        if plan.workload == "scalability":
+            peers = [
+                each for each in self._runs.values() if msgspec.structs.replace(each.plan, workers=plan.workers) == plan
+            ]
+            least = min(peers, key=lambda each: each.plan.workers)
+            if rate := least.figures.get("sustainable"):
+                figures["efficiency"] = round(figures["sustainable"] / plan.workers / (rate / least.plan.workers), 3)
+        return {**line, **({} if plan.runbook.ladder else {"rate": plan.rates[0]}), **figures}
+
+    def _title(self) -> str:
+        plans = [run.plan for run in self._runs.values()]
+        words = [listing(dict.fromkeys(plan.runbook.title for plan in plans))]
+        if len({plan.pipeline for plan in plans}) == 1:
+            words.append(f"the {plans[0].pipeline} pipeline")
+        if len({plan.rates for plan in plans}) == 1 == len(plans[0].rates):
+            words.append(f"{plans[0].rates[0]:,} records a second")
+        return ", ".join(words)
+
+    def _source(self) -> str:
+        manifests = [run.manifest for run in self._runs.values()]
+        days = {f"{datetime.fromtimestamp(each.clock.began / 1000, UTC):%Y-%m-%d}" for each in manifests}
+        where = f"on {listing(dict.fromkeys(each.machine for each in manifests))}, {listing(sorted(days))}"
+        timeouts = "Timeouts are tuned for a short run. " * all(each.parameters.tuned for each in manifests)
+        said = f"A recording, made {where}" if self._recorded else f"Run {where}"
+        return f"{said}. {timeouts}This is a lesson in the method, not a ranking of products."
+
+    def _parts(self) -> Iterator[str | pd.DataFrame]:
+        yield self._title() or "Nothing ran."
+        for workload, book in RUNBOOKS.items():
+            lines = [line for line in self.figures.to_dict("records") if line["workload"] == workload]
+            if lines and len(lines) < len(self.figures):
+                yield f"{book.title}:"
+            if lines:
+                yield pd.DataFrame([_shown(line) for line in lines])
+        for label, run in self._runs.items():
+            yield from (f"{label}: {remark}" for remark in _remarks(run))
+        if any(run.plan.framework == "dstreams" and run.figures["wrong"] for run in self._runs.values()):
+            yield "DStreams join and window by batch time, so some results differ from the reference in any run."
+        yield from self.skipped
+        yield from [self._source()] if self._runs else []
+
+
+def _shown(line: dict[Any, Any]) -> dict[str, str]:
+    has = {name: figure for name, figure in line.items() if pd.notna(figure)}
+    cells = {"run": has["run"]}
+    spans = _LATENCY if has["workload"] == "latency" else _SPANS
+    cells |= {title: span(has[name]) for name, title in spans.items() if name in has}
+    cells |= {"sustains": f"{has['sustainable']:,.0f}/s"} if "sustainable" in has else {}
+    cells |= {"efficiency": f"{has['efficiency']:.0%}"} if "efficiency" in has else {}
+    if has["workload"] == "latency" and "heap" in has:
+        cells |= {"cores": f"{has['cpu']:.2f}", "heap": f"{has['heap']:.2f} GB"}
+    return cells | {name: f"{has[name]:,.0f}" for name in VERDICTS}
+
+
+def span(seconds: float) -> str:
+    return "never" if seconds == inf else f"{seconds * 1000:.0f} ms" if 0 < seconds < 1 else f"{seconds:.1f} s"
+
+
+def _remarks(run: Evaluation) -> Iterator[str]:
+    plan, figures = run.plan, run.figures
+    if failed := next((rung for rung in run.rungs if rung["verdict"] != "sustained"), None):
+        yield f"at {failed['rate']:,} records a second, {failed['verdict']}."
+    elif run.rungs:
+        yield "it sustained the top of the ladder, so its limit is higher."
+    if (behind := figures.get("behind") or 0) > MOST_BEHIND:
+        yield f"the generator fell {span(behind)} behind its schedule, so at times it, or the broker, was the limit."
+    if plan.runbook.fault:
+        fault = next(at for at, kind, _ in run.events if kind == "fault")
+        states = [text for at, kind, text in run.events if kind == "state" and at >= fault]
+        restarts = int(figures["restarts"] or 0)
+        how = f"was restarted {plural(restarts, 'time')}" if restarts else (states or ["carries on"])[-1].rstrip(".")
+        never = f" It had not recovered after {span(figures['watched'] or 0)}." * (figures["recovery"] is None)
+        yield f"the job {how}.{never}"
+    if plan.cluster:
+        yield "CPU and memory are of the client alone, since the cluster is your own."
+
+
+def _labels(plans: Sequence[Plan]) -> list[str]:
+    """Each names its framework, and the settings in which the runs differ."""
+
+    def words(plan: Plan) -> list[str]:
+        return [
+            plan.pipeline,
+            plural(plan.workers, "worker"),
+            plan.guarantee,
+            "highly available" if plan.highly_available else "one master",
+            "/".join(f"{rate:,}" for rate in plan.rates) + " a second",
+            f"batches of {plan.batch_ms / 1000:g} s",
+            "tuned" if plan.tuned else "timeouts as shipped",
+            f"{plan.seconds} s long",
+        ]
+
+    labels: list[str] = []
+    for plan in plans:
+        peers = [words(each) for each in plans if each.workload == plan.workload]
+        own = [
+            word
+            for at, word in enumerate(words(plan))
+            if len({peer[at] for peer in peers}) > 1
+            or word in (EXACTLY_ONCE, "highly available", "timeouts as shipped")
+        ]
+        label = ", ".join([FRAMEWORKS[plan.framework], *own, *[plan.workload] * (len(peers) < len(plans))])
+        labels.append(label if label not in labels else f"{label} ({len(labels) + 1})")
+    return labels

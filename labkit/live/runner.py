@@ -1,0 +1,163 @@
+"""Carries out one plan on real processes, and writes down what happened. It judges nothing."""
+
+import secrets
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TypeVar
+
+import pandas as pd
+
+from labkit.errors import EngineTrouble
+from labkit.live import meter, parts
+from labkit.live.broker import BROKER_TIMEOUTS, Broker
+from labkit.live.cluster import Cluster
+from labkit.live.flink import FlinkCluster
+from labkit.live.plan import Plan
+from labkit.live.processes import JVM_FLAGS, START_SECONDS, Part, ticks
+from labkit.live.raw import Clock, Manifest, Raw, cores, machine
+from labkit.live.runbooks import EXACTLY_ONCE, FRAMEWORKS
+from labkit.live.spark import DStreamsCluster, SparkCluster
+from labkit.live.streams import StreamsInstances
+from labkit.live.traffic import Traffic
+from labkit.manifest import versions
+
+_CLUSTERS = {"flink": FlinkCluster, "kafka": StreamsInstances, "spark": SparkCluster, "dstreams": DStreamsCluster}
+_LOG_BYTES = 200_000  # of the end of each log
+
+Own = TypeVar("Own", bound=Part)
+Watcher = Callable[[str, Callable[[], Raw] | None], None]  # is told the phase, and how to get the figures so far
+
+
+def now() -> int:
+    return time.time_ns() // 10**6
+
+
+class Runner:
+    def __init__(self, plan: Plan, folder: Path, watcher: Watcher) -> None:
+        self._plan, self._folder, self._watcher = plan, folder, watcher
+        self._job, self._title = f"labkit-{secrets.token_hex(5)}", FRAMEWORKS[plan.framework]
+        self._cluster: Cluster = _CLUSTERS[plan.framework](
+            workers=plan.workers, highly_available=plan.highly_available, tuned=plan.tuned
+        )
+        self._cluster._theirs = plan.cluster
+        self._parts: list[Part] = []
+        self._samples: list[tuple[object, ...]] = []
+        self._events: list[tuple[int, str, str]] = []
+        self._state = ""
+        self._clock = Clock()
+        timeouts = {
+            plan.framework: self._cluster._timeouts() or "as shipped",
+            "broker": "the user's own" if plan.kafka else BROKER_TIMEOUTS,
+            "first output": f"{START_SECONDS} s",
+        }
+        self._manifest = Manifest(
+            parameters=plan,
+            machine=machine(),
+            cores=cores(),
+            versions=versions(("confluent-kafka",), engines=False) | parts.VERSIONS | {"jvm": " ".join(JVM_FLAGS)},
+            timeouts=timeouts,
+            clock=self._clock,
+        )
+
+    def run(self) -> None:
+        plan = self._plan
+        shutil.rmtree(self._folder, ignore_errors=True)  # what an interrupted run left: it has no manifest
+        for part in ("raw", "logs"):
+            (self._folder / part).mkdir(parents=True)
+        with ExitStack() as stack:
+            self._watcher("starting the broker", None)
+            self._address = plan.kafka or self._enter(stack, Broker()).address
+            self._traffic = self._enter(stack, Traffic(plan, self._address, self._job))
+            with ExitStack() as inner:
+                self._watcher(f"starting {self._title}", None)
+                self._enter(inner, self._cluster)
+                self._begin()
+                self._measure()
+                self._manifest.restarts = self._cluster._restarts()
+                raw = self._raw()
+                self._traffic.halt()
+            self._watcher("reading the input back", None)
+            self._traffic.write_inputs(self._folder / "raw" / "inputs.parquet")
+        raw.write(self._folder)
+
+    def _enter(self, stack: ExitStack, part: Own) -> Own:
+        self._parts.append(stack.enter_context(part))
+        stack.callback(self._keep_logs, part)
+        return part
+
+    def _keep_logs(self, part: Part) -> None:
+        for process in part._processes.all:
+            if said := process.log.read_bytes()[-_LOG_BYTES:]:
+                (self._folder / "logs" / process.log.name).write_bytes(said)
+
+    def _begin(self) -> None:
+        """Up to time zero."""
+        plan, traffic = self._plan, self._traffic
+        self._clock.began = now()
+        traffic.generate()
+        if plan.head_start:
+            self._watch("building a backlog", plan.head_start + 1)
+            self._clock.zero = now()
+        settings = {"name": self._job, "kafka": self._address, "pipeline": plan.pipeline, "batch": plan.batch_ms}
+        settings |= {"exactlyOnce": plan.guarantee == EXACTLY_ONCE, "parallelism": plan.workers}
+        self._cluster._submit(settings)
+        self._state = "starts"
+
+        def started() -> bool:
+            if self._state.startswith(("has ended", "was refused")):
+                raise EngineTrouble(f"The {self._title} job {self._state}")
+            return bool(traffic.reached.min())
+
+        if plan.head_start:
+            self._watch("starting the job", plan.seconds, started)
+            return
+        if not self._watch("waiting for the first output", START_SECONDS, started):
+            raise EngineTrouble(f"The {self._title} job had no result for some site after {START_SECONDS} s.")
+        submitted = now()
+        self._watch("warming up", plan.catch_up, lambda: bool(traffic.reached.min() >= submitted))
+        self._watch("warming up", plan.warm_up)
+        self._clock.zero = (now() // 1000 + 2) * 1000
+        traffic.schedule(self._clock.zero // 1000)
+
+    def _measure(self) -> None:
+        plan, clock = self._plan, self._clock
+        end = clock.zero + 1000 * plan.seconds
+        if fault := plan.runbook.fault:
+            at = clock.zero + 1000 * plan.fault_at
+            self._watch("running", (at - now()) / 1000 - 1)
+            time.sleep(max(at - now(), 0) / 1000)
+            clock.fault = at if fault == "record" else now()
+            text = (
+                "A record is not JSON" if fault == "record" else f"{self._cluster._kill(fault).capitalize()} is killed"
+            )
+            self._events.append((clock.fault, "fault", text))
+        self._watch("running", (end - now()) / 1000)
+        # The load goes on, since only later records close the last windows.
+        self._watch(
+            "catching up",
+            plan.catch_up,
+            lambda: self._state.startswith("has ended") or bool(self._traffic.reached.min() >= end + 1000),
+        )
+
+    def _watch(self, phase: str, seconds: float, done: Callable[[], bool] = bool) -> bool:
+        """Takes a sample each second. Returns whether it was done before the time was up."""
+        for _ in ticks(1, seconds):
+            self._traffic.poll()
+            self._clock.stopped = moment = now()
+            for part in self._parts:
+                self._samples += meter.samples(part._processes, moment, part is self._cluster)
+            if self._state and (state := self._cluster._state()) != self._state:
+                self._events.append((moment, "state", state))
+                self._state = state
+            self._watcher(phase, self._raw if self._clock.zero else None)
+            if done():
+                return True
+        return False
+
+    def _raw(self) -> Raw:
+        processes = pd.DataFrame(self._samples, columns=meter.COLUMNS)
+        events = pd.DataFrame(self._events, columns=["time", "kind", "text"])
+        return Raw(self._manifest, self._traffic.outputs(), self._traffic.load(), processes, events)

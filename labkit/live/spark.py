@@ -1,0 +1,121 @@
+"""A Spark standalone cluster, and a job of either streaming API on it."""
+
+import json
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from labkit.errors import BadInput
+from labkit.live import parts
+from labkit.live.cluster import Cluster, Job, ask
+from labkit.live.processes import LOOPBACK, Process, free_port, wait_for
+from labkit.live.zookeeper import start_zookeeper
+
+_DEPLOY = "org.apache.spark.deploy"
+_JOB = {
+    "spark.ui.enabled": "false",
+    "spark.executor.cores": 1,
+    "spark.executor.memory": "768m",
+    "spark.locality.wait": "0",
+    "spark.scheduler.minRegisteredResourcesRatio": 1,
+    "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+    "spark.sql.session.timeZone": "UTC",
+}
+# Checkpoints on this machine's disk, with no fork and no checksum for each file.
+_LOCAL_FILES = {
+    "spark.hadoop.fs.file.impl": "QuietFileSystem",
+    "spark.sql.streaming.checkpoint.fileChecksum.enabled": "false",
+    "spark.sql.streaming.checkpointFileManagerClass": (
+        "org.apache.spark.sql.execution.streaming.checkpointing.FileSystemBasedCheckpointFileManager"
+    ),
+}
+
+
+class SparkCluster(Cluster):
+    """A real Spark standalone cluster on loopback: master and worker processes."""
+
+    _TUNED: ClassVar = {"spark.worker.timeout": 10, "spark.shuffle.io.maxRetries": 0}
+    _main = "StructuredJob"
+
+    @property
+    def address(self) -> str:
+        """`spark://HOST:PORT`, while it runs."""
+        if self._processes and self._theirs:
+            return self._theirs
+        return "spark://" + ",".join(f"{LOOPBACK}:{port}" for port, _ in self._ports)
+
+    def _start(self) -> None:
+        if self._theirs:
+            return
+        self._ports = [(free_port(), free_port()) for _ in range(1 + self._highly_available)]
+        config = {"spark.master.rest.enabled": "false", "spark.ui.killEnabled": "false", **self._own()}
+        if self._highly_available:
+            config["spark.deploy.recoveryMode"] = "ZOOKEEPER"
+            config["spark.deploy.zookeeper.url"] = start_zookeeper(self._processes, self._tuned)
+        self._flags = [f"-D{name}={value}" for name, value in config.items()]
+        self._masters = [self._master(0, "ALIVE")]
+        self._masters += [self._master(1, "STANDBY")] if self._highly_available else []
+        self._workers = [self._worker(f"worker {number}") for number in range(1, self._size + 1)]
+        wait_for("Spark's workers", lambda: self._ask(0).get("aliveworkers") == self._size, *self._processes.all)
+
+    def _master(self, number: int, status: str) -> Process:
+        port, page = self._ports[number]
+        words = [f"{_DEPLOY}.master.Master", "--host", LOOPBACK, "--port", port, "--webui-port", page]
+        master = self._java(f"master {number + 1}", *self._flags, *words, heap=256)
+        wait_for("Spark's master", lambda: self._ask(number).get("status") == status, master)
+        return master
+
+    def _worker(self, name: str) -> Process:
+        words = ["--host", LOOPBACK, "--webui-port", 0, "--cores", 1, "--memory", "1g", "--work-dir", "work"]
+        return self._java(name, *self._flags, f"{_DEPLOY}.worker.Worker", *words, self.address, heap=256)
+
+    def _java(self, name: str, *words: object, heap: int, also: Sequence[Path] = ()) -> Process:
+        jars = parts.prepared("Spark", lambda _: parts.distribution("spark"))
+        # Executors on other machines must reach the driver, and only the user may open it to them.
+        host = os.environ.get("SPARK_LOCAL_IP", LOOPBACK) if self._theirs else LOOPBACK
+        home = str(self._processes.home(name))
+        env = {"SPARK_HOME": str(jars.parent), "SPARK_SCALA_VERSION": "2.13", "SPARK_LOCAL_DIRS": home}
+        env |= {"SPARK_LOCAL_IP": host, "SPARK_LOCAL_HOSTNAME": host} | (
+            {} if self._theirs else {"SPARK_CONF_DIR": home}
+        )
+        return self._processes.java(name, [jars, *also], *words, heap=heap, env=env)
+
+    def _submit(self, job: Job) -> None:
+        jar = parts.prepared("Spark", partial(parts.job, "spark"))
+        connector = sorted(parts.prepared("Spark", partial(parts.jars, "spark")).glob("*.jar"))
+        sizes = ("spark.cores.max", "spark.sql.shuffle.partitions", "spark.default.parallelism")
+        config = _JOB | self._own() | dict.fromkeys(sizes, self._size)
+        checkpoints = os.environ.get("LABKIT_SPARK_CHECKPOINTS") if self._theirs else None
+        config["spark.sql.streaming.checkpointLocation"] = checkpoints or self._processes.folder / "checkpoints"
+        if not self._theirs:
+            flags = " ".join(
+                map(json.dumps, [*self._processes.jvm_flags(), f"-Djava.io.tmpdir={self._processes.folder}"])
+            )
+            config |= _LOCAL_FILES | {"spark.executor.extraJavaOptions": flags, "spark.executor.extraClassPath": jar}
+        words = [
+            "--master",
+            self.address,
+            "--class",
+            self._main,
+            "--jars",
+            ",".join(each.as_uri() for each in connector),
+        ]
+        words += [word for name, value in config.items() for word in ("--conf", f"{name}={value}")]
+        words += [jar.as_uri(), json.dumps(job)]
+        self._driver = self._java("driver", f"{_DEPLOY}.SparkSubmit", *words, heap=768, also=[jar, *connector])
+
+    def _state(self) -> str:
+        if self._driver.alive:
+            return "runs"
+        if self._theirs and "All masters are unresponsive" in self._driver.said():
+            raise BadInput(f"No Spark master answers at {self._theirs}.")
+        return f"has ended, with exit status {self._driver.popen.returncode}: {self._driver.last_words()}"
+
+    def _ask(self, number: int) -> dict[str, Any]:
+        return ask(f"http://{LOOPBACK}:{self._ports[number][1]}/json/") or {}
+
+
+class DStreamsCluster(SparkCluster):
+    _main = "DStreamsJob"

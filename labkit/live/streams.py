@@ -1,0 +1,47 @@
+"""Kafka Streams instances. They share the work through the broker, and have no master."""
+
+import json
+from functools import partial
+from typing import ClassVar
+
+from labkit.live import parts
+from labkit.live.cluster import Cluster, Job
+from labkit.live.processes import Process, Processes
+
+_CONFIG = {
+    "dsl.store.suppliers.class": "org.apache.kafka.streams.state.BuiltInDslStoreSuppliers$InMemoryDslStoreSuppliers",
+    "statestore.cache.max.bytes": "0",  # a cache would hold results back until the next commit
+    "max.task.idle.ms": "500",  # a join waits for the other topic, and so takes records in the order of their times
+    "acceptable.recovery.lag": str(2**63 - 1),  # an instance takes its share at once, not after warming up for 10 min
+}
+
+
+def start_instance(processes: Processes, name: str, main: str, argument: object) -> Process:
+    jar = parts.prepared("Kafka Streams", partial(parts.job, "kafka"))
+    jars = parts.prepared("Kafka Streams", partial(parts.jars, "kafka"))
+    return processes.java(name, [jar, jars], main, json.dumps(argument), heap=768)
+
+
+class StreamsInstances(Cluster):
+    _TUNED: ClassVar = {"session.timeout.ms": 3000, "heartbeat.interval.ms": 500, "transaction.timeout.ms": 5000}
+
+    def _start(self) -> None:
+        """An instance is the job itself."""
+
+    def _submit(self, job: Job) -> None:
+        config = _CONFIG | self._own() | {"commit.interval.ms": str(job["batch"])}
+        if not job["exactlyOnce"]:
+            config.pop("transaction.timeout.ms", None)
+        self._workers = [
+            start_instance(self._processes, f"worker {number}", "StreamsJob", job | {"config": config})
+            for number in range(1, self._size + 1)
+        ]
+
+    def _state(self) -> str:
+        alive = [worker for worker in self._workers if worker.alive]
+        if not alive:
+            last = self._workers[0]
+            return f"has ended, with exit status {last.popen.returncode}: {last.last_words()}"
+        states = {worker.said().rpartition("The instance is ")[2].partition("\n")[0] for worker in alive}
+        count = f" on {len(alive)} of {self._size} instances" * (len(alive) < self._size)
+        return ("runs" if states == {"RUNNING"} else "rebalances") + count

@@ -1,0 +1,162 @@
+"""A bounded range of a Kafka topic, as a table. It joins no group, and commits no offset."""
+
+import heapq
+import json
+import logging
+import re
+import secrets
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from typing import Any
+
+import pandas as pd
+from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME, Consumer, KafkaError, KafkaException, Message, TopicPartition
+
+from labkit.dates import zone_named
+from labkit.errors import BadInput, NoRows
+from labkit.trace import nested
+from labkit.trace.options import Options
+from labkit.trace.table import Table, check_size
+from labkit.words import plural, printable
+
+PATIENCE = 15  # seconds
+ORDER = "labkit-order"  # the header of a row that the lab published
+
+Moment = int | str | datetime | None
+
+_QUIET = logging.getLogger("labkit.kafka")  # what goes wrong is raised, so the client's own lines would only repeat it
+_QUIET.addHandler(logging.NullHandler())
+_QUIET.propagate = False
+
+
+def client_settings(address: str) -> dict[str, Any]:
+    if not isinstance(address, str) or not re.fullmatch(r"([\w.\[\]:-]+:[0-9]{1,5}(, ?|$))+", address):
+        raise BadInput(f"A broker's address is HOST:PORT, not {address!r}.")
+    return {"bootstrap.servers": address, "logger": _QUIET, "allow.auto.create.topics": False}
+
+
+def check_topic(topic: str) -> None:
+    if not isinstance(topic, str) or not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", topic) or topic in (".", ".."):
+        raise BadInput(f"A topic's name has up to 249 letters, digits, dots, dashes and underscores, unlike {topic!r}.")
+
+
+@contextmanager
+def asking(address: str) -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        problem = error.args[0]
+        if problem.code() in (KafkaError._TRANSPORT, KafkaError._TIMED_OUT, KafkaError._ALL_BROKERS_DOWN):
+            raise BadInput(
+                f"No Kafka broker answers at {address}. Is it running, and without TLS or a login?"
+            ) from None
+        raise BadInput(f"The Kafka broker at {address} said: {problem.str()}") from None
+
+
+def consumer(address: str) -> Consumer:
+    settings = {
+        "group.id": f"labkit-{secrets.token_hex(4)}",  # the client wants one, though it never joins it
+        "enable.auto.commit": False,
+        "enable.partition.eof": True,
+        "auto.offset.reset": "earliest",
+        "isolation.level": "read_committed",
+        "fetch.wait.max.ms": 20,
+        "fetch.queue.backoff.ms": 10,
+    }
+    return Consumer(client_settings(address) | settings)
+
+
+def ranges(client: Consumer, topic: str, since: int | None = None, until: int | None = None) -> dict[int, range]:
+    """The offsets in each partition, as they are now."""
+    check_topic(topic)
+    found = client.list_topics(timeout=PATIENCE).topics
+    if topic not in found:
+        raise BadInput(f"There is no topic {topic!r}.")
+    spans = {}
+    for number in sorted(found[topic].partitions):
+        low, high = client.get_watermark_offsets(TopicPartition(topic, number), PATIENCE)
+        ends = [low, high]
+        for side, moment in enumerate((since, until)):
+            if moment is not None:
+                (first,) = client.offsets_for_times([TopicPartition(topic, number, max(moment, 0))], PATIENCE)
+                ends[side] = high if first.offset < 0 else min(first.offset, high)
+        spans[number] = range(*ends)
+    return spans
+
+
+def batches(client: Consumer, topic: str, spans: dict[int, range]) -> Iterator[list[Message]]:
+    unread = {number: span.stop for number, span in spans.items() if span}
+    client.assign([TopicPartition(topic, number, spans[number].start) for number in unread])
+    silent = 0
+    while unread:
+        batch = []
+        messages = client.consume(50_000, 0.1)
+        if (silent := 0 if messages else silent + 1) > 10 * PATIENCE:
+            raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
+        for message in messages:
+            error, number, offset = message.error(), message.partition() or 0, message.offset() or 0
+            if error and error.code() != KafkaError._PARTITION_EOF:
+                raise KafkaException(error)
+            if not error and offset < unread.get(number, 0):
+                batch.append(message)
+            if error or offset + 1 >= unread.get(number, 0):
+                unread.pop(number, None)
+        yield batch
+
+
+def from_kafka(address: str, topic: str, since: Moment, until: Moment, options: Options) -> tuple[Table, int]:
+    """The table, and the topic's number of partitions."""
+    source = f"The topic {topic}"
+    queues: dict[int | None, list[Any]] = defaultdict(list)
+    bounds = [_milliseconds(moment, options.zone) for moment in (since, until)]
+    with asking(address), closing(consumer(address)) as client:
+        spans = ranges(client, topic, *bounds)
+        check_size(sum(map(len, spans.values())), source)
+        for batch in batches(client, topic, spans):
+            for message in batch:
+                queues[message.partition()].append(message)
+    messages = [message for number in spans for message in queues[number]]
+    if not messages:
+        raise NoRows(f"{source} has no records{' in that range' * (bounds != [None, None])}.")
+    if all(ORDER in dict(message.headers() or ()) for message in messages):
+        messages = list(heapq.merge(*queues.values(), key=lambda message: dict(message.headers())[ORDER]))
+        rows = [nested.opened(_text(message, message.value(), source)) for message in messages]
+        return nested.from_records(list(enumerate(rows, 1)), source, options.time, "record"), len(spans)
+
+    # Each partition keeps its order. Between them, only the timestamps say what came first.
+    messages = list(heapq.merge(*(queues[number] for number in spans), key=lambda message: message.timestamp()[1]))
+    table = nested.from_json("\n".join(json.dumps(_record(each, source)) for each in messages), source, options.time)
+    table.place_word, table.consumed = "record", False
+    if len(spans) > 1 and any(message.timestamp()[0] != TIMESTAMP_LOG_APPEND_TIME for message in messages):
+        table.doubts.append(
+            f"Kafka keeps no order across {plural(len(spans), 'partition')}, so they are merged by their records' "
+            "timestamps, which the producers set. Rows may look less late than they were."
+        )
+    return table, len(spans)
+
+
+def _record(message: Message, source: str) -> dict[str, object]:
+    """As `kcat -J` prints it."""
+    place = {"topic": message.topic(), "partition": message.partition(), "offset": message.offset()}
+    content = {"key": _text(message, message.key(), source), "payload": _text(message, message.value(), source)}
+    return {**place, "ts": message.timestamp()[1], **content}
+
+
+def _text(message: Message, data: bytes | None, source: str) -> str | None:
+    try:
+        return None if data is None else data.decode()
+    except UnicodeDecodeError:
+        place = f"partition {message.partition()}, offset {message.offset()}"
+        raise BadInput(f"{source}, {place}: this is not UTF-8 text. Avro and Protobuf are not read.") from None
+
+
+def _milliseconds(moment: Moment, zone: str | None) -> int | None:
+    if moment is None or isinstance(moment, int):
+        return moment
+    try:
+        stamp = pd.Timestamp(datetime.fromisoformat(moment) if isinstance(moment, str) else moment.isoformat())
+    except (ValueError, AttributeError):
+        raise BadInput(f"'{printable(str(moment), 40)}' is not a time. Give epoch ms, or 2024-05-31T14:00.") from None
+    return (stamp if stamp.tz else stamp.tz_localize(zone_named(zone or "UTC"))).value // 10**6
