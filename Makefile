@@ -16,7 +16,10 @@ endif
 BIN := $(ENV)/bin
 READY := $(ENV)/.ready
 
-.PHONY: lab test lint conformance benchmark notebooks
+# pip compiles nothing, which halves the set-up. So Python must be free to keep what it compiles on first use.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: lab test test-live lint conformance benchmark notebooks
 
 lab: $(READY)
 	-$(BIN)/labkit engines --install --engines beam,flink,spark,kafka,storm
@@ -25,7 +28,11 @@ lab: $(READY)
 test: lint
 	$(BIN)/labkit engines --install
 	command -v chromium || command -v chromium-browser || command -v google-chrome || $(BIN)/playwright install chromium
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --ignore tests/test_live.py
+	$(BIN)/pytest tests/test_live.py
+
+test-live: $(READY)
+	$(BIN)/pytest --verbose tests/live_matrix.py
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -41,6 +48,7 @@ benchmark: $(READY)
 	$(BIN)/python benchmarks/lab.py
 	$(BIN)/python benchmarks/streams.py
 	$(BIN)/python benchmarks/validation.py
+	$(BIN)/python benchmarks/generator.py
 
 # Refreshes the committed recordings, tables, outputs and pictures.
 notebooks: $(READY)

@@ -319,7 +319,9 @@ def reproduce(
 
 @app.command()
 @command
-def verify(folder: Annotated[Path, Argument(metavar="DIR", help="What `reproduce` or `study` wrote.")]) -> int:
+def verify(
+    folder: Annotated[Path, Argument(metavar="DIR", help="What `reproduce` or `study` wrote, or a live run.")],
+) -> int:
     """Check a study or a reproduction against its manifest, and a reproduction's tables against the lab's.
 
     Exit status: 0 all is as it should be, 1 something differs, 2 bad input.

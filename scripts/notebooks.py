@@ -1,8 +1,10 @@
 """Executes the notebooks in place, and writes data/tables from a reproduction on the real engines.
 
-With arguments, such as 08 or paper, it executes only those notebooks, and leaves the tables alone.
+With arguments, such as 08 or paper, it executes only those notebooks, and leaves the tables alone. The notebooks on
+load and failure show the recorded runs.
 """
 
+import os
 import shutil
 import sys
 import tempfile
@@ -22,6 +24,7 @@ def in_place(scratch: str, only: list[str]) -> None:
             continue
         print(f"Executing {path.name}...", file=sys.stderr)
         notebook = nbformat.read(path, 4)
+        os.environ["LABKIT_AUTO"] = "recording" if path.stem.endswith(("-load", "-failure")) else "engine"
         NotebookClient(notebook, record_timing=False).execute(cwd=scratch)
         make_static(notebook)
         for cell in notebook.cells:  # progress leaves an empty output behind

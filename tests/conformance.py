@@ -1,11 +1,13 @@
 """The models against the real engines, on seeded random cases. `make conformance` runs this; CI runs a slice."""
 
 import sys
+import warnings
 
 from helpers import trace_of
 from scenarios import conformance_cases, scenario
 
 import labkit as lk
+from labkit.errors import TraceWarning
 
 CASES = {"beam": 2000, "flink": 2000, "kafka": 2000, "storm": 2000, "spark": 200}
 
@@ -32,6 +34,7 @@ def causes(count, engines=tuple(CASES)):
 
 
 def main():
+    warnings.simplefilter("ignore", TraceWarning)
     wrong = 0
     print("| Engine | Cases | Mismatches |\n|---|--:|--:|")
     for engine, count in CASES.items():

@@ -32,6 +32,7 @@ def no_java(monkeypatch, tmp_path):
 
     monkeypatch.setattr(pool._Slot, "_step_through", absent)
     monkeypatch.setattr(Choice, "check", absent)
+    monkeypatch.setattr("labkit.live.parts.check", absent)
     monkeypatch.setenv("LABKIT_CACHE", str(tmp_path))
 
 
@@ -72,7 +73,7 @@ def test_reproduce_and_verify(tmp_path):
     done = labkit("reproduce", "one", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     manifest = json.loads((tmp_path / "one" / "manifest.json").read_text())
-    assert manifest["notebooks"] == {path.stem: "ok" for path in NOTEBOOKS}
+    assert manifest["notebooks"] == {path.stem: "ok" for path in NOTEBOOKS if "-live-" not in path.name}
     assert "Kafka Streams 4.4.0" in (tmp_path / "one" / "figures" / "03-windows-01.svg").read_text()
     assert labkit("verify", "one", cwd=tmp_path).returncode == 0
     assert labkit("reproduce", "one", cwd=tmp_path).returncode == 2

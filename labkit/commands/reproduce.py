@@ -81,7 +81,9 @@ def _chosen(only: Sequence[str]) -> list[Path]:
     for name in only:
         if not any(name in path.name for path in notebooks):
             raise BadInput(f"No notebook matches {name!r}. There are {listing(path.stem for path in notebooks)}.")
-    return [path for path in notebooks if not only or any(name in path.name for name in only)]
+    if only:
+        return [path for path in notebooks if any(name in path.name for name in only)]
+    return [path for path in notebooks if "-live-" not in path.name]  # these measure a machine, and never twice alike
 
 
 def _parameters(settings: Sequence[str], known: set[str]) -> dict[str, object]:

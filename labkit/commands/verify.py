@@ -41,6 +41,8 @@ def verify(folder: Path) -> bool:
         endings = {"passed": "passed", "unfinished": "is unfinished: run it again to resume"}
         verdict = f"The {manifest.study} study {endings.get(manifest.state, 'failed')}."
         problems += [verdict] * (manifest.state != "passed")
+    elif "workload" in manifest.parameters and not manifest.notebooks:
+        verdict = "For this live run's figures, use labkit evaluate."
     elif manifest.parameters:
         verdict = f"The tables were not compared with the lab's, since {listing(manifest.parameters)} was set."
     else:

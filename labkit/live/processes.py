@@ -26,7 +26,7 @@ LOOPBACK = "127.0.0.1"
 START_SECONDS = 180
 
 # The quick compiler and the serial collector leave the most of a laptop's few cores to the job.
-JVM_FLAGS = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:MetaspaceSize=128m", "-XX:-BytecodeVerificationRemote")
+JVM_FLAGS = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:MetaspaceSize=128m")
 _OPENED = "lang lang.invoke lang.reflect io net nio text time util util.concurrent util.concurrent.atomic"
 _OPENS = [
     f"--add-opens=java.base/{package}=ALL-UNNAMED"
@@ -78,9 +78,12 @@ class Process:
         return self.log.read_text(errors="replace")
 
     def last_words(self) -> str:
+        """The root cause of its last exception, if it had one."""
         lines = [line.strip() for line in self.said().splitlines() if line.strip() and line[0] != "\t"]
-        causes = [line for line in lines if "Exception" in line or "Error" in line]
-        return (causes or lines or ["It said nothing."])[-1].removeprefix("Caused by: ")[:300]
+        last = max((at for at, line in enumerate(lines) if line.startswith("Exception in thread")), default=0)
+        causes = [line.removeprefix("Caused by: ") for line in lines[last:] if line.startswith("Caused by: ")]
+        errors = [line for line in lines[last:] if "Exception" in line or "Error" in line]
+        return (causes[:3] or errors[:1] or lines or ["It said nothing."])[-1][:200]
 
 
 class Processes:

@@ -49,7 +49,7 @@ def publish(trace: Trace, address: str, topic: str = "stocks", *, append: bool =
                 row["key"].encode() or None,
                 partition % count,
                 timestamp=max(row["time"], 1),  # Kafka has no time below 0, and its client takes 0 for now
-                headers={ORDER: f"{first:020}{at:07}"},
+                headers={ORDER: f"{topic} {first:020}{at:07}"},
             )
         producer.flush()
         if errors:

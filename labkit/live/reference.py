@@ -65,11 +65,13 @@ def verdicts(raw: Raw, inputs: Path) -> dict[str, int]:
     """
     plan, found = raw.manifest.parameters, Counter[str]()
     end = raw.manifest.clock.zero + 1000 * plan.seconds
+    # All that waited for a job to start is in DStreams' first batch, which says nothing of a warm job.
+    since = raw.manifest.clock.zero if plan.framework == "dstreams" and not plan.head_start else 0
     reached = raw.outputs.groupby("site")["start"].max()
     everywhere = reached.reindex(range(plan.steady_sites), fill_value=0).min()
     for sites, records in _slices(inputs):
         wanted, written = expected(plan.pipeline, records), raw.outputs[raw.outputs["site"].between(*sites)]
-        wanted, written = (side[side["end"] <= end] for side in (wanted, written))
+        wanted, written = (side[(side["start"] >= since) & (side["end"] <= end)] for side in (wanted, written))
         figures = [name for name in FIGURES if name in wanted]
         found["expected"] += len(wanted)
         violations = validate.check(_cells(wanted, figures), _cells(written, figures)).violations

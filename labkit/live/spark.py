@@ -90,10 +90,11 @@ class SparkCluster(Cluster):
         checkpoints = os.environ.get("LABKIT_SPARK_CHECKPOINTS") if self._theirs else None
         config["spark.sql.streaming.checkpointLocation"] = checkpoints or self._processes.folder / "checkpoints"
         if not self._theirs:
+            path = os.pathsep.join(map(str, [jar, *connector]))
             flags = " ".join(
                 map(json.dumps, [*self._processes.jvm_flags(), f"-Djava.io.tmpdir={self._processes.folder}"])
             )
-            config |= _LOCAL_FILES | {"spark.executor.extraJavaOptions": flags, "spark.executor.extraClassPath": jar}
+            config |= _LOCAL_FILES | {"spark.executor.extraJavaOptions": flags, "spark.executor.extraClassPath": path}
         words = [
             "--master",
             self.address,

@@ -1,12 +1,10 @@
 """Shows a run as it goes: in a notebook as a chart, and elsewhere as a line for each phase."""
 
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from labkit import progress
-from labkit.charts.figure import LIVE
 from labkit.live.evaluation import evaluation
 from labkit.live.raw import Raw
 from labkit.live.report import Report
@@ -21,7 +19,11 @@ def watching(name: str) -> Iterator[Watcher]:
         with progress.working(name) as say:
             yield lambda phase, _: say(phase)
         return
-    handle = sys.modules["IPython"].display.display({"text/plain": ""}, raw=True, display_id=True)
+    from IPython.display import display
+
+    from labkit.charts.figure import LIVE
+
+    handle = display({"text/plain": ""}, raw=True, display_id=True)
     due = 0.0
 
     def draw(phase: str, raw: Callable[[], Raw] | None) -> None:

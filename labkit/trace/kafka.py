@@ -22,7 +22,7 @@ from labkit.trace.table import Table, check_size
 from labkit.words import plural, printable
 
 PATIENCE = 15  # seconds
-ORDER = "labkit-order"  # the header of a row that the lab published
+ORDER = "labkit-order"  # the header of a row that the lab published. It names the topic, as jobs pass headers on.
 
 Moment = int | str | datetime | None
 
@@ -120,7 +120,7 @@ def from_kafka(address: str, topic: str, since: Moment, until: Moment, options: 
     messages = [message for number in spans for message in queues[number]]
     if not messages:
         raise NoRows(f"{source} has no records{' in that range' * (bounds != [None, None])}.")
-    if all(ORDER in dict(message.headers() or ()) for message in messages):
+    if all((dict(message.headers() or ()).get(ORDER) or b"").startswith(f"{topic} ".encode()) for message in messages):
         messages = list(heapq.merge(*queues.values(), key=lambda message: dict(message.headers())[ORDER]))
         rows = [nested.opened(_text(message, message.value(), source)) for message in messages]
         return nested.from_records(list(enumerate(rows, 1)), source, options.time, "record"), len(spans)

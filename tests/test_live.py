@@ -1,0 +1,111 @@
+"""A real broker: the transport, the fraud demo, and one short failure. live_matrix.py has the rest."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+from clusters import EXACT, listening, only_on_loopback, verdicts
+from confluent_kafka import Producer
+from confluent_kafka.admin import AdminClient, NewTopic
+from helpers import gone, trace_of, wait_for
+
+import labkit as lk
+from labkit import live
+from labkit.errors import BadInput, TraceWarning
+from labkit.live.broker import Topics
+from labkit.live.processes import listens
+
+pytestmark = pytest.mark.engines
+
+
+@pytest.fixture(scope="class")
+def address():
+    with only_on_loopback(), live.Broker() as broker:
+        yield broker.address
+
+
+def theirs(address, topic, records, partitions=1):
+    """A topic that the lab did not make. A record is a partition, a timestamp, a key and a value."""
+    admin = AdminClient({"bootstrap.servers": address})
+    admin.create_topics([NewTopic(topic, partitions)])[topic].result()
+    producer = Producer({"bootstrap.servers": address})
+    for partition, timestamp, key, value in records:
+        producer.produce(topic, value, key, partition, timestamp=timestamp)
+    producer.flush()
+
+
+class TestOnOneBroker:
+    def test_a_trace_comes_back_as_it_was(self, address):
+        trace = trace_of("0/A=1.50#1@x -7/é=-2#1@7 9/@x 3/NA@7 3/A@x", partition_count=3)
+        live.publish(trace, address, "there-and-back")
+        assert lk.Trace.from_kafka(address, "there-and-back") == trace
+
+    def test_a_range_of_a_users_topic_is_read_and_nothing_is_committed(self, address):
+        records = [(at % 2, 1000 * at, "shop", json.dumps({"paid": {"at": at - 1, "sum": at}})) for at in range(1, 7)]
+        theirs(address, "orders", records, partitions=3)
+        with pytest.warns(TraceWarning, match="no order across 3 partitions"):
+            trace = lk.Trace.from_kafka(address, "orders", since=2000, until="1970-01-01T00:00:05", value="paid.sum")
+        assert (trace.times, trace.units, trace.partitions) == ((2000, 3000, 4000), (2, 3, 4), ("0", "1", "0"))
+        assert trace.partition_count == 3
+        assert lk.Trace.from_kafka(address, "orders", time="paid.at").times == (0, 1, 2, 3, 4, 5)
+        admin = AdminClient({"bootstrap.servers": address})
+        assert admin.list_consumer_groups().result().valid == []
+
+    def test_what_is_not_the_labs_is_left_alone(self, address):
+        theirs(address, "binary", [(0, 5, "k", b"\xff\x00")])
+        with pytest.raises(BadInput, match="did not make the topic"):
+            live.publish(lk.example("trades"), address, "binary")
+        with pytest.raises(BadInput, match="partition 0, offset 0: this is not UTF-8"):
+            lk.Trace.from_kafka(address, "binary")
+        with pytest.raises(BadInput, match="no topic 'absent'"):
+            lk.Trace.from_kafka(address, "absent")
+        assert "absent" not in Topics(address).partitions()
+
+    @pytest.mark.parametrize("window", ["tumbling:10s", "hopping:10s/4s", "difference:10s", "session:10s"])
+    def test_the_demo_equals_the_stepped_engine(self, address, window):
+        before = Topics(address).partitions().keys()
+        late = trace_of("95000/tick=2.5 60000/bo 91000/ana 99000/ 89999/dee 109000/tick 119001/ana 109000/tick")
+        with live.FraudDemo(window, kafka=address) as demo:
+            command = [sys.executable, "-m", "labkit", "publish", "--example", "trades", "--kafka", demo.address]
+            subprocess.run(command, check=True)
+            demo.publish(late)
+            demo.trade("zoe", 7)
+            demo.flush()
+            results, alerts, trades = demo.results, demo.alerts, demo.trades
+        assert len(trades) == 16 + 8 + 2
+        stepped = lk.run(trades, window, engines="kafka").results
+        columns = ["key", "start", "end", "count", "total"]
+        assert sorted(results[columns].to_numpy().tolist()) == sorted(stepped[columns].to_numpy().tolist())
+        assert sorted(alerts["key"]) == sorted(stepped["key"][stepped["count"] > 3]) != []
+        assert Topics(address).partitions().keys() - before <= {"__consumer_offsets"}
+
+
+def test_with_exactly_once_a_killed_worker_costs_only_time(tmp_path):
+    with only_on_loopback():
+        report = live.bench("worker-failure", "flink", guarantees="exactly-once", length="20s", folder=tmp_path)
+    assert verdicts(report.figures.iloc[0]) == EXACT
+    assert report.figures["restarts"][0] >= 1
+    assert "Worker 2 is killed" in list(report.events["text"])
+    assert live.evaluate(tmp_path).figures.equals(report.figures)
+    (manifest,) = tmp_path.glob("*/manifest.json")
+    assert json.loads(manifest.read_text())["timeouts"]["flink"]["heartbeat.timeout"] == "5 s"
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_no_process_and_no_port_is_left(ending, tmp_path):
+    command = [sys.executable, "-m", "labkit", "bench", "latency", "--framework", "kafka", "--workers", "1"]
+    # A shell starts a background job with Ctrl-C ignored, and a child would inherit that.
+    with subprocess.Popen(
+        command, cwd=tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as lab:
+        try:
+            family = wait_for(lambda: len(found := psutil.Process(lab.pid).children(recursive=True)) >= 4 and found)
+            ports = [address.port for address in listening(family)]
+        finally:
+            lab.send_signal(ending)
+    assert ports
+    wait_for(lambda: all(map(gone, family)), 30)
+    wait_for(lambda: not any(map(listens, ports)), 30)
