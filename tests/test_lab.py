@@ -107,7 +107,7 @@ def test_an_engine_that_disagrees_or_fails_says_so():
     lab = lk.Lab(trace_of("10 5"), "tumbling:10", engines="beam-python")
     wait_for(lambda: states(lab) == {"beam-python": "disagreed"})
     assert lab.comparison.results.rows.tolist() == [[2], [1]]
-    edit(lab, kind="session", rows=[[time, "A", "1", ""] for time in ("0", "15", "8")])
+    edit(lab, kind="session", rows=[[time, "A", "1", "", "", ""] for time in ("0", "15", "8")])
     wait_for(lambda: states(lab) == {"beam-python": "failed"})
     assert lab.comparison.status.source[0] == "model"
 

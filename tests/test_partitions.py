@@ -15,12 +15,15 @@ def test_whose_time_each_engine_follows():
     run = lk.run(trace_of("2/B@1 14@0 7/B@1 16/B@1 25@0"), "tumbling:10", engines=ENGINES, cache=False)
     slowest = ["4: 0 10 B 1 3", "6: 10 20 A 2", "6: 10 20 B 4", "6: 20 30 A 5"]
     assert {engine: emitted(run, engine) for engine in ENGINES} == {
-        **dict.fromkeys(("beam", "beam-python", "flink", "flink-python", "storm"), slowest),
+        **dict.fromkeys(("beam", "beam-python", "flink", "flink-python"), slowest),
+        "storm": ["4: 0 10 B 1", *slowest[1:]],  # its scan stops at row 2, and so misses row 3
         "spark": ["2: 0 10 B 1", "5: 10 20 A 2", "5: 10 20 B 4", "6: 20 30 A 5"],
         "kafka": ["4: 0 10 B 1 3", "5: 10 20 A 2", "6: 10 20 B 4", "6: 20 30 A 5"],
     }
-    assert set(run.divergences.cause) == {"partitions"}
-    assert "Spark lets the fastest partition set its watermark, 14" in run.divergences.explanation[0]
+    pair = lk.run(run.trace, run.query, engines="flink-model,spark-model").divergences
+    assert set(pair.cause) == {"partitions"}
+    assert "lets the fastest partition set its watermark, 14" in pair.explanation[0]
+    assert "unexplained" not in set(run.divergences.cause)
 
 
 @pytest.mark.engines

@@ -36,6 +36,8 @@ def story(explainer: Explainer, key: str, start: int) -> Story:
     emitted = {o.engine: [e for e in o.log.emissions if e.key == key] for o in outcomes}
     rows = {row for emissions in emitted.values() for e in emissions if e.start == start for row in e.rows}
     given = {o.engine: [row for row in own if _is_given(o.rules, trace.times[row - 1], start)] for o in outcomes}
+    if any(o.rules.query.kind == "session" for o in outcomes):  # a row that joined an earlier session started none
+        given = {name: sorted(set(given[name]).difference(*(e.rows for e in emitted[name]))) for name in given}
     if not rows and not any(given.values()):
         starts = sorted({e.start for emissions in emitted.values() for e in emissions}, key=lambda s: abs(s - start))
         nearest = f" The nearest start at {listing(map(trace.when, sorted(starts[:8])))}." * bool(starts)

@@ -11,7 +11,7 @@ from labkit.charts.theme import AMBER, BLUE, FAINT, GREEN, INK, QUIET, RED
 from labkit.live.evaluation import Evaluation
 from labkit.live.report import span
 
-WIDTH = 400
+WIDTH, HEIGHT = 400, 150
 _LINES = {
     "latency": ("median latency to the broker", BLUE, [1, 0]),
     "read": ("to a read_committed reader", GREEN, [4, 2]),
@@ -24,12 +24,13 @@ def runs_chart(runs: Mapping[str, Evaluation], title: str, notes: Sequence[str])
     data = {f"run {number}": _seconds(run) for number, run in enumerate(runs.values())}
     seconds = [second for own in data.values() for second in own]
 
-    def top(*fields: str, least: float) -> float:
-        return 1.1 * max([least, *(second[name] or 0 for second in seconds for name in fields)])
+    def top(*fields: str) -> float:
+        return 1.1 * max([1, *(second[name] or 0 for second in seconds for name in fields)])
 
     first = -max(run.plan.head_start for run in runs.values())
-    last = max([*(run.plan.seconds for run in runs.values()), *(second["second"] for second in seconds)])
-    tops = {"late": top(*_LINES, least=1), "records": top("records", least=1), "cpu": top("cpu", least=1)}
+    last = max([*(run.plan.seconds for run in runs.values()), *(second["second"] + 0.5 for second in seconds)])
+    tops = {"late": top(*_LINES), "records": top("records"), "cpu": top("cpu")}
+    tops["late"] *= 1.15 if any(map(_moments, runs.values())) else 1  # room for their words
     panels = [_panel(name, *run, (first, last), tops) for name, run in zip(data, runs.items(), strict=True)]
     rows = [alt.hconcat(*panels[at : at + 2], spacing=26) for at in range(0, len(panels), 2)]
     chart = figure(rows, data, title, notes, min(len(panels), 2) * (WIDTH + 50))
@@ -39,7 +40,9 @@ def runs_chart(runs: Mapping[str, Evaluation], title: str, notes: Sequence[str])
 
 
 def _seconds(run: Evaluation) -> list[Mark]:
-    lines = (dict(zip(run.series, values, strict=True)) for values in zip(*run.series.values(), strict=True))
+    """A second's figures are drawn at its middle."""
+    series = run.series | {"second": [second + 0.5 for second in run.series["second"]]}
+    lines = (dict(zip(series, values, strict=True)) for values in zip(*series.values(), strict=True))
     return [{name: None if value != value else value for name, value in line.items()} for line in lines]
 
 
@@ -48,8 +51,9 @@ def _panel(name: str, label: str, run: Evaluation, times: tuple[float, float], t
         axis = alt.Axis(title=title, labels=bool(title), ticks=bool(title), tickCount=8)
         return alt.X("second:Q", scale=alt.Scale(domain=times, nice=False), axis=axis)
 
-    def y(field: str, top: float, title: str, ticks: int, format: str = "~g") -> alt.Y:
-        axis = alt.Axis(title=title, grid=True, gridColor=FAINT, tickCount=ticks, format=format, minExtent=30)
+    def y(field: str, top: float, title: str, ticks: int) -> alt.Y:
+        text = "datum.value < 1000 ? format(datum.value, '~f') : format(datum.value, '~s')"
+        axis = alt.Axis(title=title, grid=True, gridColor=FAINT, tickCount=ticks, labelExpr=text, minExtent=30)
         return alt.Y(f"{field}:Q", scale=alt.Scale(domain=[0, top], nice=False), axis=axis)
 
     base = alt.Chart(alt.NamedData(name))
@@ -75,30 +79,28 @@ def _panel(name: str, label: str, run: Evaluation, times: tuple[float, float], t
             tooltip=["second:Q", "line:N", "late:Q"],
         ),
     ]
-    moments = _moments(run)
-    rules = [
-        alt.Chart({"values": [{"second": at}]}).mark_rule(color=colour, strokeWidth=1.2).encode(x())
-        for at, _, colour in moments
-    ]
-    for number, (at, text, colour) in enumerate(moments):
-        left = (number == 0 and at - times[0] > 0.26 * (times[1] - times[0])) or at > times[0] + 0.7 * (
-            times[1] - times[0]
-        )
-        place: dict[str, Any] = {"align": "right" if left else "left", "dx": -4 if left else 4, "y": 9 + 13 * number}
-        words_at = alt.Chart({"values": [{"second": at}]}).encode(x())
-        late.append(words_at.mark_text(text=text, color="white", stroke="white", strokeWidth=3, **place))
-        late.append(words_at.mark_text(text=text, color=colour, **place))
+    rules = []
+    for number, (at, text, colour) in enumerate(_moments(run)):
+        moment = alt.Chart({"values": [{"second": at}]}).encode(x())
+        rules.append(moment.mark_rule(color=colour, strokeWidth=1.2))
+        side = -1 if at > times[0] + 0.7 * (times[1] - times[0]) else 1
+        place: dict[str, Any] = {"align": "right" if side < 0 else "left", "dx": 4 * side, "y": 9 + 13 * number}
+        late += [  # each rule starts below the words of the one before
+            moment.mark_rule(color=colour, strokeWidth=1.2).encode(y=alt.value(16 * number), y2=alt.value(HEIGHT)),
+            moment.mark_text(text=text, color="white", stroke="white", strokeWidth=3, **place),
+            moment.mark_text(text=text, color=colour, **place),
+        ]
     strips = [
-        base.mark_area(interpolate="step-after", color="#aab0b9").encode(
-            x(), y("records", tops["records"], "records/s", 2, "~s")
+        base.mark_area(interpolate="step", color="#aab0b9").encode(x(), y("records", tops["records"], "records/s", 2)),
+        base.mark_line(color=INK, strokeWidth=1.1, invalid="filter").encode(
+            x("seconds into the run"), y("cpu", tops["cpu"], "cores", 2)
         ),
-        base.mark_line(color=INK, strokeWidth=1.1).encode(x("seconds into the run"), y("cpu", tops["cpu"], "cores", 2)),
     ]
     heading = alt.TitleParams(
         label, subtitle=_outcome(run), fontSize=12.5, subtitleColor=QUIET, offset=6, frame="group", limit=WIDTH
     )
     return alt.vconcat(
-        alt.layer(*rules, *late, width=WIDTH, height=150, title=heading),
+        alt.layer(*late, width=WIDTH, height=HEIGHT, title=heading),
         *(alt.layer(strip, *rules, width=WIDTH, height=46) for strip in strips),
         spacing=8,
     )
@@ -121,5 +123,5 @@ def _outcome(run: Evaluation) -> str:
     counts = [f"{figures[n]:,.0f} {n}" for n in ("lost", "duplicated", "wrong", "unfinished") if figures[n]]
     words = [f"Of {figures['expected']:,.0f} results, {', '.join(counts) or 'all right'}"]
     words += [f"sustains {figures['sustainable']:,.0f}/s"] if "sustainable" in figures else []
-    words += ["never recovers"] * (figures.get("recovery") == inf)
+    words += ["never recovers"] * (figures.get("recovery") == inf) + ["no outage"] * (figures.get("recovery") == 0)
     return "; ".join(words)

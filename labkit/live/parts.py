@@ -3,6 +3,7 @@
 import importlib.metadata
 import shutil
 import zipfile
+import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -31,7 +32,7 @@ _JARS: dict[str, Sequence[Artifact]] = {
     ],
     "flink": [
         ("org.apache.flink", "flink-connector-kafka", VERSIONS["flink-connector"]),
-        ("org.apache.kafka", "kafka-clients", KAFKA),
+        ("org.apache.kafka", "kafka-clients", "4.2.0"),  # its transactions reach into this version's internals
         GSON,
     ],
     "spark": [
@@ -105,7 +106,7 @@ def prepared(name: str, make: Callable[[Task], Path]) -> Path:
 
 
 def _home(part: str) -> Path:
-    return cache_dir() / "engines" / f"live-{part}-{_JARS[part][0][2] if part in _JARS else 1}"
+    return cache_dir() / "engines" / f"live-{part}-{zlib.crc32(repr(_JARS.get(part)).encode()):08x}"
 
 
 def _jar(part: str, sources: Sequence[Path], built_on: Sequence[Path], manifest: str, task: Task) -> Path:

@@ -140,7 +140,8 @@ def _remarks(run: Evaluation) -> Iterator[str]:
         restarts = int(figures["restarts"] or 0)
         how = f"was restarted {plural(restarts, 'time')}" if restarts else (states or ["carries on"])[-1].rstrip(".")
         never = f" It had not recovered after {span(figures['watched'] or 0)}." * (figures["recovery"] is None)
-        yield f"the job {how}.{never}"
+        unseen = " Its results came no later than usual." * (figures["recovery"] == 0)
+        yield f"the job {how}.{never}{unseen}"
     if plan.cluster:
         yield "CPU and memory are of the client alone, since the cluster is your own."
 
