@@ -1,4 +1,7 @@
-"""Writes data/live.jsonl from the folder of a whole `make test-live`, which the one argument names."""
+"""Puts the runs of `make test-live` into data/live.jsonl, each in place of an earlier one with the same settings.
+
+The one argument is the folder that LIVE_FOLDER named.
+"""
 
 import sys
 from pathlib import Path
@@ -10,8 +13,10 @@ from labkit.live.evaluation import evaluation
 from labkit.live.raw import Raw
 
 if __name__ == "__main__":
-    folders = sorted(path.parent for path in Path(sys.argv[1]).glob("*-tumbling-*/manifest.json"))
-    runs = [evaluation(Raw.read(folder), folder) for folder in folders]
-    for run in runs:
+    runs = recordings.known()
+    for path in sorted(Path(sys.argv[1]).glob("*-tumbling-*/manifest.json")):
+        run = evaluation(Raw.read(path.parent), path.parent)
         run.manifest.outputs = {}  # the raw files are not kept
-    recordings.FILE.write_bytes(msgspec.json.Encoder().encode_lines(runs))
+        if not run.plan.kafka:
+            runs[run.plan] = run
+    recordings.FILE.write_bytes(msgspec.json.Encoder().encode_lines(runs.values()))

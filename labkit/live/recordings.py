@@ -28,12 +28,16 @@ def stands_in(needed: Iterable[str]) -> bool:
     return False
 
 
+def known() -> dict[Plan, Evaluation]:
+    return {run.plan: run for run in msgspec.json.Decoder(Evaluation).decode_lines(FILE.read_bytes())}
+
+
 def recorded(plans: Iterable[Plan]) -> list[Evaluation]:
-    known = {run.plan: run for run in msgspec.json.Decoder(Evaluation).decode_lines(FILE.read_bytes())}
+    runs = known()
     for plan in (plans := list(plans)):
-        if plan not in known:
+        if plan not in runs:
             raise BadInput(
                 f"There is no recording of {plan.workload} on {FRAMEWORKS[plan.framework]} with these settings. "
                 'Leave them as they come, or run it for real after lk.configure(source="engine").'
             )
-    return [known[plan] for plan in plans]
+    return [runs[plan] for plan in plans]
