@@ -11,7 +11,8 @@ from labkit.live.processes import Process, Processes
 _CONFIG = {
     "dsl.store.suppliers.class": "org.apache.kafka.streams.state.BuiltInDslStoreSuppliers$InMemoryDslStoreSuppliers",
     "statestore.cache.max.bytes": "0",  # a cache would hold results back until the next commit
-    "max.task.idle.ms": "500",  # a join waits for the other topic, and so takes records in the order of their times
+    # A join waits for the other topic. If it gives up, one side runs ahead and expires its records, with no warning.
+    "max.task.idle.ms": "30000",
     "acceptable.recovery.lag": str(2**63 - 1),  # an instance takes its share at once, not after warming up for 10 min
 }
 
