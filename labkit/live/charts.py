@@ -63,7 +63,6 @@ def _panel(name: str, label: str, run: Evaluation, times: tuple[float, float], t
         line=f"{ {field: look[0] for field, look in _LINES.items()} }[datum.line]"
     )
     lines = lines.encode(
-        x(),
         y("late", tops["late"], "seconds", 5),
         alt.Color("line:N", scale=alt.Scale(domain=words, range=colours), legend=key),
     )
@@ -81,27 +80,24 @@ def _panel(name: str, label: str, run: Evaluation, times: tuple[float, float], t
     ]
     rules = []
     for number, (at, text, colour) in enumerate(_moments(run)):
-        moment = alt.Chart({"values": [{"second": at}]}).encode(x())
+        moment = alt.Chart({"values": [{"second": at}]})
         rules.append(moment.mark_rule(color=colour, strokeWidth=1.2))
         side = -1 if at > times[0] + 0.7 * (times[1] - times[0]) else 1
         place: dict[str, Any] = {"align": "right" if side < 0 else "left", "dx": 4 * side, "y": 9 + 13 * number}
         late += [  # each rule starts below the words of the one before
             moment.mark_rule(color=colour, strokeWidth=1.2).encode(y=alt.value(16 * number), y2=alt.value(HEIGHT)),
-            moment.mark_text(text=text, color="white", stroke="white", strokeWidth=3, **place),
+            moment.mark_text(text=text, color="white", stroke="white", strokeWidth=5, strokeJoin="round", **place),
             moment.mark_text(text=text, color=colour, **place),
         ]
-    strips = [
-        base.mark_area(interpolate="step", color="#aab0b9").encode(x(), y("records", tops["records"], "records/s", 2)),
-        base.mark_line(color=INK, strokeWidth=1.1, invalid="filter").encode(
-            x("seconds into the run"), y("cpu", tops["cpu"], "cores", 2)
-        ),
-    ]
+    load = base.mark_area(interpolate="step", color="#aab0b9").encode(y("records", tops["records"], "records/s", 2))
+    cpu = base.mark_line(color=INK, strokeWidth=1.1, invalid="filter").encode(y("cpu", tops["cpu"], "cores", 2))
     heading = alt.TitleParams(
         label, subtitle=_outcome(run), fontSize=12.5, subtitleColor=QUIET, offset=6, frame="group", limit=WIDTH
     )
     return alt.vconcat(
-        alt.layer(*late, width=WIDTH, height=HEIGHT, title=heading),
-        *(alt.layer(strip, *rules, width=WIDTH, height=46) for strip in strips),
+        alt.layer(*late, width=WIDTH, height=HEIGHT, title=heading).encode(x()),
+        alt.layer(load, *rules, width=WIDTH, height=46).encode(x()),
+        alt.layer(cpu, *rules, width=WIDTH, height=46).encode(x("seconds into the run")),
         spacing=8,
     )
 
@@ -121,7 +117,8 @@ def _outcome(run: Evaluation) -> str:
     if not figures:
         return "running"
     counts = [f"{figures[n]:,.0f} {n}" for n in ("lost", "duplicated", "wrong", "unfinished") if figures[n]]
-    words = [f"Of {figures['expected']:,.0f} results, {', '.join(counts) or 'all right'}"]
+    expected = f"{figures['expected']:,.0f} results"
+    words = [f"Of {expected}, {', '.join(counts)}" if counts else f"All {expected} are right"]
     words += [f"sustains {figures['sustainable']:,.0f}/s"] if "sustainable" in figures else []
     words += ["never recovers"] * (figures.get("recovery") == inf) + ["no outage"] * (figures.get("recovery") == 0)
     return "; ".join(words)

@@ -41,8 +41,7 @@ class StreamsInstances(Cluster):
     def _state(self) -> str:
         alive = [worker for worker in self._workers if worker.alive]
         if not alive:
-            last = self._workers[0]
-            return f"has ended, with exit status {last.popen.returncode}: {last.last_words()}"
+            return f"has ended: {self._workers[0].last_words()}"
         states = {worker.said().rpartition("The instance is ")[2].partition("\n")[0] for worker in alive}
         count = f" on {len(alive)} of {self._size} instances" * (len(alive) < self._size)
         return ("runs" if states == {"RUNNING"} else "rebalances") + count
