@@ -1,4 +1,4 @@
-"""Every workload and every pipeline, on every framework. `make test-live` runs this, in about 80 minutes.
+"""Every workload and every pipeline, on every framework. `make test-live` runs this, in about 100 minutes.
 
 With LIVE_FOLDER set, the runs are kept there, and a second start resumes.
 """
@@ -50,7 +50,6 @@ def test_latency(bench, framework):
     assert_right(line)
     assert 0 < line["latency_p50"] <= line["read_p50"]
     assert 0 < line["heap"] < line["memory"]
-    assert framework != "dstreams" or line["wrong"] > 0
 
 
 @each_framework
@@ -68,6 +67,7 @@ def test_startup_burst(bench, framework):
     line = bench("startup-burst", framework).figures.iloc[0]
     assert 0 < line["first_output"] <= line["catch_up"]
     assert_right(line)
+    assert framework != "dstreams" or line["lost"] > line["expected"] / 4  # the whole backlog is one batch
 
 
 @each_framework

@@ -14,6 +14,7 @@ from helpers import gone, trace_of, wait_for
 
 import labkit as lk
 from labkit import live
+from labkit.engines import pool
 from labkit.errors import BadInput, TraceWarning
 from labkit.live.broker import Topics
 from labkit.live.processes import listens
@@ -25,6 +26,7 @@ pytestmark = pytest.mark.engines
 def address():
     with only_on_loopback(), live.Broker() as broker:
         yield broker.address
+        pool.stop_all()  # the stepped engine's warm worker
 
 
 def theirs(address, topic, records, partitions=1):

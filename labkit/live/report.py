@@ -105,7 +105,7 @@ class Report(Shown):
         for label, run in self._runs.items():
             yield from (f"{label}: {remark}" for remark in _remarks(run))
         if any(run.plan.framework == "dstreams" and run.figures["wrong"] for run in self._runs.values()):
-            yield "DStreams join and window by batch time, so some results differ from the reference in any run."
+            yield "DStreams join and window by batch time, so their results can differ from the reference with no fault."
         yield from self.skipped
         yield from [self._source()] if self._runs else []
 
