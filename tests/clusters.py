@@ -40,5 +40,5 @@ def only_on_loopback():
         yield
     finally:
         done.set()
-    assert hosts <= {"127.0.0.1"}
-    assert not started()
+    assert hosts <= {"127.0.0.1", "::ffff:127.0.0.1"}, hosts
+    assert not started(), [process.cmdline()[-3:] for process in started()]

@@ -8,8 +8,10 @@ from math import inf
 
 import pytest
 from clusters import EXACT, only_on_loopback, verdicts
+from confluent_kafka.admin import AdminClient
 
 from labkit import live
+from labkit.live import recordings
 from labkit.live.broker import Topics
 from labkit.live.runbooks import FRAMEWORKS, PIPELINES, RUNBOOKS
 
@@ -19,7 +21,7 @@ each_framework = pytest.mark.parametrize("framework", FRAMEWORKS)
 @pytest.fixture
 def bench(tmp_path):
     def run(workload, framework, **settings):
-        settings.setdefault("length", "50s" if RUNBOOKS[workload].ladder else "30s")
+        settings.setdefault("length", recordings.length(workload))
         with only_on_loopback():
             report = live.bench(workload, framework, folder=os.environ.get("LIVE_FOLDER") or tmp_path, **settings)
         print(report)
@@ -108,3 +110,11 @@ def test_on_a_users_own_cluster(framework, kind):
         assert_right(report.figures.iloc[0])
         assert [name for name in Topics(broker.address).partitions() if not name.startswith("__")] == ["theirs"]
         assert all(process.alive for process in cluster._processes.all)
+
+
+def test_on_a_users_own_broker_as_it_ships(monkeypatch):
+    monkeypatch.setattr("labkit.live.broker.BROKER_TIMEOUTS", {})
+    with only_on_loopback(), live.Broker() as broker:
+        assert_right(live.bench("latency", "kafka", length="10s", kafka=broker.address).figures.iloc[0])
+        admin = AdminClient({"bootstrap.servers": broker.address})
+        assert admin.list_consumer_groups().result().valid == []

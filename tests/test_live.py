@@ -15,7 +15,7 @@ from helpers import gone, trace_of, wait_for
 import labkit as lk
 from labkit import live
 from labkit.engines import pool
-from labkit.errors import BadInput, TraceWarning
+from labkit.errors import BadInput, EngineTrouble, TraceWarning
 from labkit.live.broker import Topics
 from labkit.live.processes import listens
 
@@ -44,6 +44,20 @@ class TestOnOneBroker:
         trace = trace_of("0/A=1.50#1@x -7/é=-2#1@7 9/@x 3/NA@7 3/A@x", partition_count=3)
         live.publish(trace, address, "there-and-back")
         assert lk.Trace.from_kafka(address, "there-and-back") == trace
+
+    def test_unlike_traces_on_one_topic_are_read_by_what_they_share(self, address):
+        live.publish(trace_of("1/A 2/B"), address, "mixed")
+        live.publish(trace_of("3/A#1@x 4/B#1@y"), address, "mixed")
+        with pytest.warns(TraceWarning, match="Only some of the traces"):
+            assert lk.Trace.from_kafka(address, "mixed") == trace_of("1/A 2/B 3/A 4/B")
+
+    def test_a_record_that_is_no_trade_is_named(self, address):
+        with live.FraudDemo(kafka=address) as demo:
+            producer = Producer({"bootstrap.servers": address})
+            producer.produce("stocks", "hello", "eve")
+            producer.flush()
+            with pytest.raises(EngineTrouble, match="A record on stocks is not a trade"):
+                demo.results.head()
 
     def test_a_range_of_a_users_topic_is_read_and_nothing_is_committed(self, address):
         records = [(at % 2, 1000 * at, "shop", json.dumps({"paid": {"at": at - 1, "sum": at}})) for at in range(1, 7)]

@@ -185,13 +185,20 @@ def test_bad_input_is_refused_before_anything_starts(workload, settings, message
 @pytest.mark.parametrize("workload", RUNBOOKS)
 def test_every_workload_has_a_labelled_recording(workload):
     lk.configure(source="recording")
-    report = live.bench(workload, "all", length="50s" if RUNBOOKS[workload].ladder else "30s")
+    report = live.bench(workload, "all")
     assert set(FRAMEWORKS) - set(report.figures["framework"]) <= {"kafka"}
     assert set(report.figures["source"]) == {"recording"}
     assert "A recording, made on 2 cores" in repr(report)
     assert "A recording" in json.dumps(report.chart().to_dict(validate=False))
-    with pytest.raises(BadInput, match="no recording"):
-        live.bench(workload, "flink", length="1h")
+    with pytest.raises(BadInput, match=r"no recording.*length=.[35]0s"):
+        live.bench(workload, "flink", length="2min")
+
+
+@pytest.mark.parametrize(("user", "shares"), [(None, 1), (" ", 1), ("bo", float("nan")), ("bo", "ten"), ("bo", None)])
+def test_a_trade_needs_a_user_and_a_number(user, shares):
+    lk.configure(source="model")
+    with live.FraudDemo() as demo, pytest.raises(BadInput, match="A trade needs"):
+        demo.trade(user, shares)
 
 
 def test_the_demos_model_is_labelled():

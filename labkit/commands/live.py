@@ -26,7 +26,7 @@ def print_bench(
         note(f"\nStopped. To resume, run the same command with --folder {shlex.quote(str(folder))}")
         raise
     _print(report, format, chart)
-    if len(report.figures):
+    if len(report.figures) and folder.is_dir():
         note(f"The raw results are in {folder}. To see this again: labkit evaluate {shlex.quote(str(folder))}")
 
 
@@ -56,3 +56,5 @@ def _print(report: Report, format: str, chart: Path | None) -> None:
         print(report)
     if chart and len(report.figures):
         save_chart(report.chart(), chart)
+    elif chart:
+        note(f"Nothing ran, so {chart} was not written.")

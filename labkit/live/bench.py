@@ -31,7 +31,7 @@ def bench(workload: str, frameworks: Several, *, folder: Folder | None = None, *
         workload: `latency`, `throughput`, `startup-burst`, `periodic-bursts`, `scalability`, `master-failure`,
             `worker-failure` or `job-failure`.
         frameworks: Of `flink`, `kafka`, `spark` and `dstreams`; or `all`.
-        folder: Keeps each run's raw files. A run that it holds already is not made again, so a matrix resumes.
+        folder: Keeps each real run's raw files. A run that it holds already is not made again, so a matrix resumes.
         pipelines: Of `ingest`, `parse`, `join`, `tumbling` (the default) and `sliding`; or `all`.
         rates: Records a second. For `throughput` and `scalability` they are the rungs of one ladder.
         workers: How many. By default 2; for `scalability`, 1 and 2.
@@ -46,6 +46,8 @@ def bench(workload: str, frameworks: Several, *, folder: Folder | None = None, *
     skipped, wanted = [why for plan in asked if (why := plan.refusal())], [plan for plan in asked if not plan.refusal()]
     needed = list(dict.fromkeys(part for plan in wanted for part in _parts(plan)))
     if recordings.stands_in(needed) and not settings.get("kafka"):
+        settings["length"] = settings.get("length") or recordings.length(workload)
+        wanted = [plan for plan in plans(workload, frameworks, **settings) if not plan.refusal()]
         return Report(recordings.recorded(wanted), skipped, recorded=True)
     for part in needed:
         parts.prepared(f"The live {part}", partial(parts.install, part))
@@ -67,11 +69,15 @@ def bench(workload: str, frameworks: Several, *, folder: Folder | None = None, *
 def evaluate(folder: Folder) -> Report:
     """The figures of the runs in a folder, worked out afresh from their raw files. It needs no Java."""
     home = Path(folder).expanduser()
+    if not home.is_dir():
+        raise BadInput(f"There is no folder {home}.")
     found = [path.parent for path in (*home.glob("manifest.json"), *home.glob("*/manifest.json"))]
     if not found:
         raise BadInput(f"{home} holds no finished run.")
     runs = [evaluation(Raw.read(each), each) for each in found]
-    return Report(sorted(runs, key=lambda run: run.manifest.clock.began))
+    unfinished = [raw.parent.name for raw in sorted(home.glob("*/raw")) if raw.parent not in found]
+    skipped = [f"The run {name} did not finish." for name in unfinished]
+    return Report(sorted(runs, key=lambda run: run.manifest.clock.began), skipped)
 
 
 def _parts(plan: Plan) -> list[str]:

@@ -11,7 +11,7 @@ from confluent_kafka.cimpl import NewTopic
 
 from labkit.errors import BadInput
 from labkit.live import parts
-from labkit.live.processes import LOOPBACK, Part, free_port, listens, wait_for
+from labkit.live.processes import LOOPBACK, Part, free_port, listens, ticks, wait_for
 from labkit.trace.kafka import PATIENCE, asking, check_topic, client_settings
 
 BROKER_TIMEOUTS = {
@@ -110,9 +110,11 @@ class Topics:
         with suppress(BadInput, KafkaException):  # the broker has gone, and an earlier error says so
             names = [name for name in self.partitions() if name in self._made or name.startswith(f"{job}-")]
             _settle(self._admin.delete_topics(names, request_timeout=PATIENCE).values() if names else ())
-            listed = self._admin.list_consumer_groups(request_timeout=PATIENCE).result().valid
-            groups = [group.group_id for group in listed if group.group_id.startswith(job)]
-            _settle(self._admin.delete_consumer_groups(groups, request_timeout=PATIENCE).values() if groups else ())
+            for _ in ticks(1, 60):  # a group can go only once the sessions of its killed members have run out
+                listed = self._admin.list_consumer_groups(request_timeout=PATIENCE).result().valid
+                if not (groups := [group.group_id for group in listed if group.group_id.startswith(job)]):
+                    break
+                _settle(self._admin.delete_consumer_groups(groups, request_timeout=PATIENCE).values())
 
 
 def _settle(futures: Iterable[object]) -> None:

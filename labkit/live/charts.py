@@ -66,15 +66,18 @@ def _panel(name: str, label: str, run: Evaluation, times: tuple[float, float], t
         y("late", tops["late"], "seconds", 5),
         alt.Color("line:N", scale=alt.Scale(domain=words, range=colours), legend=key),
     )
+    below = f"datum.line == '{words[0]}'"  # the second line is often the same, and covers it
     late = [
-        lines.mark_line(strokeWidth=1.6, invalid="break-paths-filter-domains").encode(
-            alt.StrokeDash("line:N", scale=alt.Scale(domain=words, range=dashes), legend=key)
+        lines.mark_line(invalid="break-paths-filter-domains").encode(
+            alt.StrokeDash("line:N", scale=alt.Scale(domain=words, range=dashes), legend=key),
+            strokeWidth=alt.condition(below, alt.value(2.6), alt.value(1.4)),
         ),
         # A second with results between two that have none would show no line.
         lines.transform_filter(f"datum.line != '{words[-1]}'")
-        .mark_circle(size=9, opacity=1)
+        .mark_circle(opacity=1)
         .encode(
             alt.Color("line:N", scale=alt.Scale(domain=words, range=colours), legend=None),
+            size=alt.condition(below, alt.value(16), alt.value(6)),
             tooltip=["second:Q", "line:N", "late:Q"],
         ),
     ]
@@ -121,4 +124,5 @@ def _outcome(run: Evaluation) -> str:
     words = [f"Of {expected}, {', '.join(counts)}" if counts else f"All {expected} are right"]
     words += [f"sustains {figures['sustainable']:,.0f}/s"] if "sustainable" in figures else []
     words += ["never recovers"] * (figures.get("recovery") == inf) + ["no outage"] * (figures.get("recovery") == 0)
+    words += ["never catches up"] * (figures.get("catch_up") == inf)
     return "; ".join(words)

@@ -64,8 +64,10 @@ class FraudDemo(Part):
 
     def trade(self, user: str, shares: int = 1) -> None:
         """Send one trade, now. The demo's clock starts at its first trade, and is never behind a published one."""
-        if not str(user).strip():
-            raise BadInput("A trade needs a user.")
+        if not isinstance(user, str) or not user.strip():
+            raise BadInput(f"A trade needs a user's name, not {user!r}.")
+        if pd.isna(pd.to_numeric(str(shares), errors="coerce")):
+            raise BadInput(f"A trade needs a number of shares, not {shares!r}.")
         self._send(self._now(), user, shares)
 
     def generate(self, length: Duration = "20s", *, seed: int = 0) -> None:

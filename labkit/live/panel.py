@@ -52,7 +52,7 @@ def demo_chart(demo: FraudDemo) -> Figure:
         lanes: list[float] = []  # where each is free from, in pixels
         per_pixel = (axis.high - axis.low) / WIDTH
         for window in shown[shown["key"] == user].to_dict("records"):
-            text = f"{window['count']}{' alert' * window['alert']}"
+            text = f"{window['count']}{': alert' * window['alert']}"
             lane = next((at for at, free in enumerate(lanes) if free <= window["start"] / per_pixel), len(lanes))
             lanes[lane : lane + 1] = [window["end"] / per_pixel + 10 + 7 * len(text)]
             y, end = top + 12 + LINE * (lane + 1), axis.x(max(window["end"], window["start"] + 2 * per_pixel))

@@ -159,7 +159,9 @@ def _times(book: Runbook, length: Duration | None, rungs: int) -> dict[str, int]
     )
     least = max(5 * rungs, 20 if book.fault or book.bursts else 10)
     if not least <= ms / 1000 <= 7200:
-        raise BadInput(f"The length is from {least}s to 2h, or 'original', not {length or f'{book.seconds}s'!r}.")
+        raise BadInput(
+            f"The length has a unit, from {least}s to 2h, or is 'original', not {length or f'{book.seconds}s'!r}."
+        )
     seconds = ms // 1000 // rungs * rungs
     return {
         "seconds": seconds,

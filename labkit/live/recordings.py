@@ -9,7 +9,7 @@ from labkit.errors import BadInput
 from labkit.live import parts
 from labkit.live.evaluation import Evaluation
 from labkit.live.plan import Plan
-from labkit.live.runbooks import FRAMEWORKS
+from labkit.live.runbooks import FRAMEWORKS, RUNBOOKS
 from labkit.paths import bundled
 from labkit.settings import SETTINGS
 
@@ -28,6 +28,10 @@ def stands_in(needed: Iterable[str]) -> bool:
     return False
 
 
+def length(workload: str) -> str:
+    return "50s" if RUNBOOKS[workload].ladder else "30s"
+
+
 def known() -> dict[Plan, Evaluation]:
     return {run.plan: run for run in msgspec.json.Decoder(Evaluation).decode_lines(FILE.read_bytes())}
 
@@ -38,6 +42,7 @@ def recorded(plans: Iterable[Plan]) -> list[Evaluation]:
         if plan not in runs:
             raise BadInput(
                 f"There is no recording of {plan.workload} on {FRAMEWORKS[plan.framework]} with these settings. "
-                'Leave them as they come, or run it for real after lk.configure(source="engine").'
+                f"The one that there is has length={length(plan.workload)!r}, and otherwise the defaults. "
+                'For a real run, say lk.configure(source="engine").'
             )
     return [runs[plan] for plan in plans]

@@ -105,7 +105,9 @@ class Report(Shown):
         for label, run in self._runs.items():
             yield from (f"{label}: {remark}" for remark in _remarks(run))
         if any(run.plan.framework == "dstreams" and run.figures["wrong"] for run in self._runs.values()):
-            yield "DStreams join and window by batch time, so their results can differ from the reference with no fault."
+            yield "DStreams window by batch time: a record may land in the next window, and a backlog becomes one."
+        if any(run.rungs for run in self._runs.values()):
+            yield "From one short run to the next, the rate that is sustained can move by a rung."
         yield from self.skipped
         yield from [self._source()] if self._runs else []
 
@@ -141,7 +143,10 @@ def _remarks(run: Evaluation) -> Iterator[str]:
         how = f"was restarted {plural(restarts, 'time')}" if restarts else (states or ["carries on"])[-1].rstrip(".")
         never = f" It had not recovered after {span(figures['watched'] or 0)}." * (figures["recovery"] is None)
         unseen = " Its results came no later than usual." * (figures["recovery"] == 0)
-        yield f"the job {how}.{never}{unseen}"
+        redone = plan.guarantee != EXACTLY_ONCE and plan.framework != "dstreams"
+        redone &= bool(figures["duplicated"] or figures["wrong"])
+        twice = " Work that is done again can write a result twice, or count a record twice." * redone
+        yield f"the job {how}.{never}{unseen}{twice}"
     if plan.cluster:
         yield "CPU and memory are of the client alone, since the cluster is your own."
 

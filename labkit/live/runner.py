@@ -20,7 +20,7 @@ from labkit.live.processes import JVM_FLAGS, START_SECONDS, Part, ticks
 from labkit.live.raw import Clock, Manifest, Raw, cores, machine
 from labkit.live.runbooks import EXACTLY_ONCE, FRAMEWORKS
 from labkit.live.spark import DStreamsCluster, SparkCluster
-from labkit.live.streams import StreamsInstances
+from labkit.live.streams import GuestInstances, StreamsInstances
 from labkit.live.traffic import Traffic
 from labkit.manifest import versions
 
@@ -39,9 +39,8 @@ class Runner:
     def __init__(self, plan: Plan, folder: Path, watcher: Watcher) -> None:
         self._plan, self._folder, self._watcher = plan, folder, watcher
         self._job, self._title = f"labkit-{secrets.token_hex(5)}", FRAMEWORKS[plan.framework]
-        self._cluster: Cluster = _CLUSTERS[plan.framework](
-            workers=plan.workers, highly_available=plan.highly_available, tuned=plan.tuned
-        )
+        kind = GuestInstances if plan.kafka and plan.framework == "kafka" else _CLUSTERS[plan.framework]
+        self._cluster: Cluster = kind(workers=plan.workers, highly_available=plan.highly_available, tuned=plan.tuned)
         self._cluster._theirs = plan.cluster
         self._parts: list[Part] = []
         self._samples: list[tuple[object, ...]] = []

@@ -45,3 +45,9 @@ class StreamsInstances(Cluster):
         states = {worker.said().rpartition("The instance is ")[2].partition("\n")[0] for worker in alive}
         count = f" on {len(alive)} of {self._size} instances" * (len(alive) < self._size)
         return ("runs" if states == {"RUNNING"} else "rebalances") + count
+
+
+class GuestInstances(StreamsInstances):
+    """On a user's broker, which as it ships refuses a shorter session."""
+
+    _TUNED: ClassVar = StreamsInstances._TUNED | {"session.timeout.ms": 6000}

@@ -34,6 +34,8 @@ _QUIET.propagate = False
 def client_settings(address: str) -> dict[str, Any]:
     if not isinstance(address, str) or not re.fullmatch(r"([\w.\[\]:-]+:[0-9]{1,5}(, ?|$))+", address):
         raise BadInput(f"A broker's address is HOST:PORT, not {address!r}.")
+    if any(int(each.rpartition(":")[2] or 1) not in range(1, 2**16) for each in address.rstrip(", ").split(",")):
+        raise BadInput(f"A port is from 1 to 65535, unlike that of {address!r}.")
     return {"bootstrap.servers": address, "logger": _QUIET, "allow.auto.create.topics": False}
 
 
@@ -123,7 +125,7 @@ def from_kafka(address: str, topic: str, since: Moment, until: Moment, options: 
     if all((dict(message.headers() or ()).get(ORDER) or b"").startswith(f"{topic} ".encode()) for message in messages):
         messages = list(heapq.merge(*queues.values(), key=lambda message: dict(message.headers())[ORDER]))
         rows = [nested.opened(_text(message, message.value(), source)) for message in messages]
-        return nested.from_records(list(enumerate(rows, 1)), source, options.time, "record"), len(spans)
+        return _published(rows, source, options.time), len(spans)
 
     # Each partition keeps its order. Between them, only the timestamps say what came first.
     messages = list(heapq.merge(*(queues[number] for number in spans), key=lambda message: message.timestamp()[1]))
@@ -135,6 +137,17 @@ def from_kafka(address: str, topic: str, since: Moment, until: Moment, options: 
             "timestamps, which the producers set. Rows may look less late than they were."
         )
     return table, len(spans)
+
+
+def _published(rows: list[Any], source: str, time: Any) -> Table:
+    """Of several traces, perhaps, and only some may have had partitions or batches."""
+    shapes = set(map(frozenset, rows))
+    odd = sorted(frozenset.union(*shapes) - frozenset.intersection(*shapes))
+    if odd:
+        rows = [{name: cell for name, cell in row.items() if name not in odd} for row in rows]
+    table = nested.from_records(list(enumerate(rows, 1)), source, time, "record")
+    table.doubts += [f"Only some of the traces published there have a {name}, so it is left out." for name in odd]
+    return table
 
 
 def _record(message: Message, source: str) -> dict[str, object]:

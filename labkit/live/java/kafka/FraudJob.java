@@ -22,11 +22,16 @@ public final class FraudJob {
       (topic, bytes) -> bytes == null ? Row.TICK : "=" + new String(bytes, UTF_8));
 
   static final Serde<Row> TRADE = Serdes.serdeFrom((topic, row) -> null, (topic, bytes) -> {
-    Trade trade = JSON.fromJson(new String(bytes, UTF_8), Trade.class);
-    Row row = new Row();
-    row.time = trade.time;
-    row.value = trade.value.movePointRight(6).longValueExact();
-    return row;
+    try {
+      Trade trade = JSON.fromJson(new String(bytes, UTF_8), Trade.class);
+      Row row = new Row();
+      row.time = trade.time;
+      row.value = trade.value.movePointRight(6).longValueExact();
+      return row;
+    } catch (RuntimeException notATrade) {
+      throw new IllegalArgumentException(
+          "A record on stocks is not a trade, such as {\"time\": 21000, \"value\": 10}. Start the demo again.");
+    }
   });
 
   static class Trade {
@@ -56,6 +61,7 @@ public final class FraudJob {
     // A commit empties the caches. One after every trade makes the results depend on the trades and not on timing.
     Properties config = new Properties();
     config.putAll(Map.of("commit.interval.ms", "0", "max.poll.records", "1", "linger.ms", "0"));
+    config.putAll(Map.of("session.timeout.ms", "6000", "heartbeat.interval.ms", "1000")); // its group is soon removable
     Instance.run(demo.name, demo.kafka, builder, config);
   }
 }
