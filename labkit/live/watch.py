@@ -10,7 +10,7 @@ from labkit.live.raw import Raw
 from labkit.live.report import Report
 from labkit.live.runner import Watcher
 
-_SHARE = 0.05  # of a core that drawing may take from the job
+_SHARE = 0.1  # of a core that drawing may take from the job
 
 
 @contextmanager
@@ -31,11 +31,13 @@ def watching(name: str) -> Iterator[Watcher]:
         if raw is None:
             handle.update({"text/plain": f"{name}: {phase}…"}, raw=True)
         elif (started := time.monotonic()) >= due:
+            spent = time.thread_time()
             chart = Report([evaluation(raw(), None)]).chart()
             chart.title = f"{name}: {phase}…"
             spec, options = chart.for_jupyter()
             handle.update({LIVE: spec}, metadata={LIVE: options}, raw=True)
-            due = started + min(max((time.monotonic() - started) / _SHARE, 1.5), 30)
+            pause = (time.thread_time() - spent) / _SHARE if due else 0  # the first drawing pays for the imports
+            due = started + min(max(pause, 1.5), 30)
 
     try:
         yield draw
