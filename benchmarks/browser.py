@@ -71,7 +71,7 @@ def open_lab(page: Page, server: Server, lab: str, *later: str) -> Locator:
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), server.folder / "lab.ipynb")
     page.goto(server.url_of("lab.ipynb"))
     page.get_by_text("| Idle").wait_for(timeout=120_000)
-    page.locator(".cm-content").first.click()
+    page.locator(".cm-content:visible").first.click()
     page.keyboard.press("Control+Enter")
     page.locator(".labkit .panel").first.wait_for(timeout=120_000)
     return page.locator(".labkit")

@@ -209,6 +209,15 @@ def test_the_lab_in_jupyterlab(page, tmp_path):
     assert page.problems == []
 
 
+def test_a_long_trace_is_drawn_to_its_end_once_scrolled_to(page, tmp_path):
+    trace = trace_of(" ".join(f"{time}/A" for time in range(200)))
+    lk.Lab(trace, "tumbling:10", engines="flink-model").export(tmp_path / "long.html")
+    page.goto((tmp_path / "long.html").as_uri())
+    expect(page.locator('.handle[data-row="1"]')).to_have_count(1)
+    page.locator(".stage").evaluate("stage => stage.scrollTop = stage.scrollHeight")
+    expect(page.locator('.handle[data-row="200"]')).to_be_in_viewport()
+
+
 def test_dates_stay_dates_in_the_grid_and_can_be_typed():
     trace = lk.Trace.parse("time\n2024-10-27T00:30:00Z\n2024-10-27T05:00:00.250Z", zone="Europe/Berlin")
     lab = lk.Lab(trace, confirm=False)

@@ -105,6 +105,12 @@ class Sessions(Maintenance):
         if not key:
             return
         sessions = self.sessions[key]
+        latest = sessions[-1] if sessions and time >= self.watermark and not self.rules.eager else None
+        if latest and latest.start <= time < latest.end and not latest.due:  # a short cut for most rows
+            if time + self.size > latest.end:
+                latest.end = time + self.size
+            latest.rows.append(row)
+            return
         apart = self.profile.touching_sessions == "split"
         first = last = bisect_right(sessions, time + self.size - apart, key=_START)
         while first and sessions[first - 1].end >= time + apart:

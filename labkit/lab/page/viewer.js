@@ -19,7 +19,6 @@ function createViewer(host) {
   let player = null;
   let panels = [];
   let band = null; // the pixels from the top that are drawn so far; null for all
-  let completing = null;
 
   const tabs = VIEWS.map((view) =>
     make("button", { role: "tab", onclick: () => host.look({ view }) }, view[0].toUpperCase() + view.slice(1)),
@@ -219,6 +218,14 @@ function createViewer(host) {
     showStep();
   }
 
+  function complete() {
+    if (!band || (stage.scrollTop >= band[0] && stage.scrollTop + stage.clientHeight <= band[1])) return;
+    band = null;
+    draw();
+  }
+  stage.onscroll = complete;
+  new ResizeObserver(complete).observe(stage);
+
   // A tooltip is made only for the mark under the pointer: there may be thousands.
   content.onpointerover = ({ target }) => {
     if (target.mark?.tip && !target.querySelector("title")) target.append(shape("title", {}, target.mark.tip));
@@ -231,7 +238,6 @@ function createViewer(host) {
     rewind: () => (step = null),
     /** A picture that is not of the current edit stays in sight, but plainly out of date. */
     stale(why) {
-      clearTimeout(completing);
       element.classList.add("stale");
       title.textContent = why;
     },
@@ -242,11 +248,9 @@ function createViewer(host) {
       element.dataset.view = sight.view;
       title.textContent = shown.picture.title;
       tabs.forEach((tab, at) => tab.setAttribute("aria-selected", VIEWS[at] === sight.view));
-      // A long trace is drawn where it is in sight first, and the rest once the browser has painted that.
-      clearTimeout(completing);
+      // A long trace is drawn where it is in sight, and the rest once that is scrolled to.
       band = sight.view === "lifecycles" && shown.picture.rows > 60 ? [stage.scrollTop - 100, stage.scrollTop + innerHeight] : null;
       draw();
-      if (band) completing = setTimeout(() => ((band = null), draw()), 250);
     },
   };
 }
