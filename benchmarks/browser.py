@@ -24,8 +24,9 @@ class Server(NamedTuple):
     url: str
 
     def url_of(self, notebook: str) -> str:
+        """In a workspace of its own, where no earlier notebook is open."""
         root, _, token = self.url.partition("/lab")
-        return f"{root}/lab/tree/{notebook}?{token.partition('?')[2]}"
+        return f"{root}/lab/workspaces/{Path(notebook).stem}/tree/{notebook}?{token.partition('?')[2]}"
 
 
 @contextmanager

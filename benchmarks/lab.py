@@ -45,11 +45,10 @@ def binder_bytes() -> int:
     """JupyterLab, three notebooks that have run, and one lab confirmed on the five real engines."""
     with jupyter(LABKIT_AUTO="recording") as server, chromium() as page:
         for notebook in ("01-tour.ipynb", "04-watermarks.ipynb"):
-            page.goto(server.url_of(notebook) + "&reset")
+            page.goto(server.url_of(notebook))
             run_all(page)
             page.get_by_text("| Busy").wait_for()
             page.wait_for_timeout(20_000)
-        page.goto(server.url + "&reset")
         lab = open_lab(page, server, "lk.configure(source='auto', cache=False) or lk.Lab(None, 'sliding')")
         lab.get_by_role("button", name="Confirm on real engines").click()
         expect(lab.locator(".engine .confirmed")).to_have_count(5, timeout=300_000)
