@@ -1,8 +1,15 @@
+import signal
+
 import pytest
 from browser import chromium
 
 import labkit as lk
 from labkit.paths import cache_dir
+
+
+def pytest_configure():
+    """A shell starts a background job with Ctrl-C ignored, and some tests press it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):
