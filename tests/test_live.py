@@ -113,10 +113,7 @@ def test_with_exactly_once_a_killed_worker_costs_only_time(tmp_path):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_no_process_and_no_port_is_left(ending, tmp_path):
     command = [sys.executable, "-m", "labkit", "bench", "latency", "--framework", "kafka", "--workers", "1"]
-    # A shell starts a background job with Ctrl-C ignored, and a child would inherit that.
-    with subprocess.Popen(
-        command, cwd=tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    ) as lab:
+    with subprocess.Popen(command, cwd=tmp_path) as lab:
         try:
             family = wait_for(lambda: len(found := psutil.Process(lab.pid).children(recursive=True)) >= 4 and found)
             ports = [address.port for address in listening(family)]

@@ -34,7 +34,7 @@ _QUIET.propagate = False
 def client_settings(address: str) -> dict[str, Any]:
     if not isinstance(address, str) or not re.fullmatch(r"([\w.\[\]:-]+:[0-9]{1,5}(, ?|$))+", address):
         raise BadInput(f"A broker's address is HOST:PORT, not {address!r}.")
-    if any(int(each.rpartition(":")[2] or 1) not in range(1, 2**16) for each in address.rstrip(", ").split(",")):
+    if any(int(each.rpartition(":")[2]) not in range(1, 2**16) for each in address.rstrip(", ").split(",")):
         raise BadInput(f"A port is from 1 to 65535, unlike that of {address!r}.")
     return {"bootstrap.servers": address, "logger": _QUIET, "allow.auto.create.topics": False}
 
@@ -139,7 +139,7 @@ def from_kafka(address: str, topic: str, since: Moment, until: Moment, options: 
     return table, len(spans)
 
 
-def _published(rows: list[Any], source: str, time: Any) -> Table:
+def _published(rows: list[Any], source: str, time: str | None) -> Table:
     """Of several traces, perhaps, and only some may have had partitions or batches."""
     shapes = set(map(frozenset, rows))
     odd = sorted(frozenset.union(*shapes) - frozenset.intersection(*shapes))
