@@ -1,0 +1,36 @@
+"""What a release wrote, and what the tests of it share. They use public names only, so they outlive any rebuild."""
+
+import json
+import math
+import shlex
+from pathlib import Path
+
+from typer.testing import CliRunner
+
+from labkit.cli import app
+
+RELEASE = Path(__file__).parent / "8f3523b"
+
+
+def labkit(line, *paths):
+    return CliRunner().invoke(app, [*shlex.split(line), *map(str, paths)])
+
+
+def read_json(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def assert_still_holds(new, old, where="the top"):
+    """`new` has each key and value of `old`, at any depth. It may have more keys, but a list keeps its length."""
+    if isinstance(old, dict):
+        for key in old:
+            assert key in new, f"{where} has lost {key!r}"
+            assert_still_holds(new[key], old[key], f"{where} > {key}")
+    elif isinstance(old, list):
+        assert len(new) == len(old), where
+        for index, item in enumerate(old):
+            assert_still_holds(new[index], item, f"{where} > {index}")
+    elif isinstance(old, float):  # the last digits depend on the versions of NumPy and SciPy
+        assert math.isclose(new, old, rel_tol=1e-9, abs_tol=1e-12), f"{where}: {new!r}, not {old!r}"
+    else:
+        assert (type(new), new) == (type(old), old), f"{where}: {new!r}, not {old!r}"
