@@ -5,9 +5,10 @@ from pathlib import Path
 
 import msgspec
 
+from labkit.commands.verify_tables import compare_tables
 from labkit.errors import BadInput
 from labkit.manifest import FORMAT, digest
-from labkit.paths import bundled, read_text
+from labkit.paths import read_text
 from labkit.words import listing, plural
 
 
@@ -31,31 +32,26 @@ def verify(folder: Path) -> bool:
 
     found = {each.relative_to(folder).as_posix(): digest(each) for each in sorted(folder.glob("*/*")) if each.is_file()}
     problems = [f"{name} stopped with {state}." for name, state in manifest.notebooks.items() if state != "ok"]
-    problems += _differences(found, manifest.outputs, "the manifest")
-    tables = {
-        f"tables/{each.name}": digest(each)
-        for each in (bundled("data") / "tables").glob("*.csv")
-        if each.stem.rpartition("-")[0] in manifest.notebooks
-    }
+    problems += _differences(found, manifest.outputs)
     if manifest.study:
         endings = {"passed": "passed", "unfinished": "is unfinished: run it again to resume"}
         verdict = f"The {manifest.study} study {endings.get(manifest.state, 'failed')}."
-        problems += [verdict] * (manifest.state != "passed")
+        if manifest.state != "passed":
+            problems.append(verdict)
     elif "workload" in manifest.parameters and not manifest.notebooks:
         verdict = "For this live run's figures, use labkit evaluate."
     elif manifest.parameters:
         verdict = f"The tables were not compared with the lab's, since {listing(manifest.parameters)} was set."
     else:
-        own = {name: each for name, each in found.items() if name.startswith("tables/")}
-        problems += _differences(own, tables, "the lab's tables")
-        verdict = f"The tables ({len(tables)}) equal the lab's."
+        wrong, verdict = compare_tables(folder, list(manifest.notebooks))
+        problems += wrong
     print("\n".join(problems) or f"{plural(len(found), 'file')} match the manifest. {verdict}")
     return not problems
 
 
-def _differences(found: dict[str, str], wanted: dict[str, str], source: str) -> Iterator[str]:
+def _differences(found: dict[str, str], wanted: dict[str, str]) -> Iterator[str]:
     for name in sorted(found.keys() | wanted.keys()):
         if name not in found:
-            yield f"{name} is missing, though it is in {source}."
+            yield f"{name} is missing, though it is in the manifest."
         elif found[name] != wanted.get(name):
-            yield f"{name} {'differs from' if name in wanted else 'is not in'} {source}."
+            yield f"{name} {'differs from' if name in wanted else 'is not in'} the manifest."
