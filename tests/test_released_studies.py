@@ -29,6 +29,7 @@ def assert_evidence_is_the_finished_studys(folder, *, but=()):
         assert_still_holds(read_json(folder / "evidence" / path.name), old, path.name)
 
 
+@pytest.mark.slow
 def test_the_finished_study_gives_the_same_evidence_today(tmp_path):
     study = validate.correctness(tmp_path, **CORRECTNESS)
     assert (study.passed, study.notes) == (True, [])
@@ -46,6 +47,7 @@ def test_a_finished_study_of_other_versions_is_not_overwritten(tmp_path):
     assert labkit("verify", folder).exit_code == 0
 
 
+@pytest.mark.slow
 def test_an_unfinished_study_resumes(tmp_path):
     folder = copy_of("study-unfinished", tmp_path)
     assert "is unfinished" in labkit("verify", folder).stdout
