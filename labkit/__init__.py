@@ -7,55 +7,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from labkit.compare.comparison import Comparison
-    from labkit.explore.diagnose import diagnose
-    from labkit.explore.sweep import sweep
+    from labkit.api.atlas import atlas
+    from labkit.api.comparison import Comparison, run
+    from labkit.api.diagnose import diagnose
+    from labkit.api.search import arrival_orders, find_divergence
+    from labkit.api.sweep import sweep
+    from labkit.api.trace import Trace, example
+    from labkit.core import Query
+    from labkit.engines.settings import configure
     from labkit.lab.lab import Lab
-    from labkit.model.profile import Profile
-    from labkit.query import Query
-    from labkit.runner import run
-    from labkit.search.find import find_divergence
-    from labkit.search.orders import arrival_orders
-    from labkit.search.shrink import shrink
-    from labkit.settings import configure
-    from labkit.survey.atlas import atlas
-    from labkit.trace import Trace
-    from labkit.trace.examples import example
+    from labkit.model import Engine, Profile
+    from labkit.tools.shrink import shrink
 
-__all__ = [
-    "Comparison",
-    "Lab",
-    "Profile",
-    "Query",
-    "Trace",
-    "arrival_orders",
-    "atlas",
-    "configure",
-    "diagnose",
-    "example",
-    "find_divergence",
-    "run",
-    "shrink",
-    "sweep",
-]
-
-# Loaded on first use, so that `labkit --help` does not wait for pandas.
+# Each is loaded on first use, so that importing one of the four lowest layers loads nothing above it.
 _MODULES = {
-    "Comparison": "compare.comparison",
+    "Comparison": "api.comparison",
+    "Engine": "model",
     "Lab": "lab.lab",
-    "Profile": "model.profile",
-    "Query": "query",
-    "Trace": "trace",
-    "arrival_orders": "search.orders",
-    "atlas": "survey.atlas",
-    "configure": "settings",
-    "diagnose": "explore.diagnose",
-    "example": "trace.examples",
-    "find_divergence": "search.find",
-    "run": "runner",
-    "shrink": "search.shrink",
-    "sweep": "explore.sweep",
+    "Profile": "model",
+    "Query": "core",
+    "Trace": "api.trace",
+    "arrival_orders": "api.search",
+    "atlas": "api.atlas",
+    "configure": "engines.settings",
+    "diagnose": "api.diagnose",
+    "example": "api.trace",
+    "find_divergence": "api.search",
+    "run": "api.comparison",
+    "shrink": "tools.shrink",
+    "sweep": "api.sweep",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> object:

@@ -1,25 +1,5 @@
-"""What labkit raises and warns."""
+"""What labkit raises and warns, under the names that users catch and filter."""
 
-from collections.abc import Sequence
+from labkit.core.errors import BadInput, EngineTrouble, EngineWarning, NoRows, TraceWarning
 
-
-class BadInput(ValueError):
-    """A trace, a query or an engine name that cannot be used. The message says why."""
-
-
-class NoRows(BadInput):
-    """A source has nothing in it, or only a header."""
-
-    header: Sequence[str] = ()
-
-
-class EngineTrouble(RuntimeError):
-    """An engine is unavailable or has failed, where there is no status to say so in."""
-
-
-class TraceWarning(UserWarning):
-    """A file was read, but may not mean what it seems to. `Trace.notes` has the same message."""
-
-
-class EngineWarning(UserWarning):
-    """An engine is unavailable or has failed. `Comparison.status` has the same message."""
+__all__ = ["BadInput", "EngineTrouble", "EngineWarning", "NoRows", "TraceWarning"]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import platformdirs
 
-from labkit.errors import BadInput
+from labkit.core import BadInput
 
 _PACKAGE = Path(__file__).parent
 
@@ -25,7 +25,8 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
     try:
         return Path(path).expanduser().read_bytes()
     except OSError as error:
-        advice = " Name one file, or pass pandas.read_parquet(FOLDER) in Python." * isinstance(error, IsADirectoryError)
+        is_folder = isinstance(error, IsADirectoryError)
+        advice = " Name one file, or pass pandas.read_parquet(FOLDER) in Python." if is_folder else ""
         raise BadInput(f"Cannot read {path}: {error.strerror}.{advice}") from None
 
 

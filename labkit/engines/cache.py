@@ -1,36 +1,69 @@
 """Step logs on disk. A file appears whole or not at all, so kernels need no lock to share them."""
 
 import hashlib
+import os
 import uuid
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from labkit.core import Emission, StepLog
 from labkit.paths import cache_dir
-from labkit.steplog import Emission, StepLog
 
-FORMAT = 1
+FORMAT = 2
+MOST_FILES = 5000
 
-
-def entry(*parts: object) -> Path:
-    """The file for the log that these parts determine."""
-    return cache_dir() / "logs" / f"{hashlib.sha256(msgspec.msgpack.encode([FORMAT, *parts])).hexdigest()}.json"
-
-
-def load(path: Path) -> StepLog | None:
-    try:
-        return StepLog(*msgspec.json.decode(path.read_bytes(), type=tuple[list[Emission], dict[int, int]]))
-    except (OSError, ValueError, msgspec.DecodeError):  # absent or damaged: the engine runs again
-        return None
+# Each list of members is stored once, so a file grows as the log does.
+_Figures = tuple[int, str, int, int, int, int, int, bool]  # an emission, with the number of its list
+_Stored = tuple[list[list[int]], list[_Figures], dict[int, int], dict[int, dict[int, int]]]
 
 
-def save(path: Path, log: StepLog) -> None:
-    draft = path.with_suffix(f".{uuid.uuid4().hex}")
-    with suppress(OSError):  # a full or read-only disk costs the cache, not the result
-        path.parent.mkdir(parents=True, exist_ok=True)
+class Entry:
+    """The place of the log that these parts determine."""
+
+    def __init__(self, *parts: object) -> None:
+        self.path = cache_dir() / "logs" / hashlib.sha256(msgspec.json.encode([FORMAT, *parts])).hexdigest()
+
+    def load(self, log: StepLog) -> bool:
         try:
-            draft.write_bytes(msgspec.json.encode([log.emissions, log.clocks]))
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+            lists, emissions, clocks, partition_clocks = msgspec.json.decode(self.path.read_bytes(), type=_Stored)
+            log.emissions = [Emission(*each[:4], lists[each[4]], *each[5:]) for each in emissions]
+        except (OSError, ValueError, IndexError, msgspec.DecodeError):  # absent or damaged: the engine runs again
+            return False
+        log.clocks, log.partition_clocks = clocks, partition_clocks
+        with suppress(OSError):
+            self.path.touch()  # so that it is among the last to be evicted
+        return True
+
+    def save(self, log: StepLog, most_bytes: float) -> None:
+        lists = {id(each.members): each.members for each in log.emissions}
+        numbers = {identity: number for number, identity in enumerate(lists)}
+        emissions = [
+            (each.step, *each.window, numbers[id(each.members)], each.count, each.units, each.retracts)
+            for each in log.emissions
+        ]
+        content = msgspec.json.encode([list(lists.values()), emissions, log.clocks, log.partition_clocks])
+        draft = self.path.with_suffix(f".{uuid.uuid4().hex}")
+        with suppress(OSError):  # a full or read-only disk costs the cache, not the result
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                if len(content) <= most_bytes:
+                    draft.write_bytes(content)
+                    draft.replace(self.path)
+            finally:
+                draft.unlink(missing_ok=True)
+            _evict(self.path.parent, most_bytes)
+
+
+def _evict(folder: Path, most_bytes: float) -> None:
+    """Keep the logs that were used last."""
+    files = []
+    for file in os.scandir(folder):
+        with suppress(FileNotFoundError):  # another kernel may be evicting too
+            files.append((file.stat().st_mtime, file.stat().st_size, file.name))
+    kept_bytes = 0
+    for kept_files, (_, size, name) in enumerate(sorted(files, reverse=True), 1):
+        kept_bytes += size
+        if kept_bytes > most_bytes or kept_files > MOST_FILES:
+            (folder / name).unlink(missing_ok=True)

@@ -4,15 +4,19 @@ A request has an `id`, a `pipeline` name, the `query`, and the path of a file of
 for each row and then the flush: a far tick in each partition. Keys travel as their number in the trace, or as `tick`,
 so no user's text ever reaches an engine. Replies carry the request's `id` and a `kind`: any number of `emit`, `retract`
 and `clock`, then `done` or `error`. A worker says `done` for id 0 once it has started.
+
+An `emit` says what changed: its `rows` are the new ones, and `after` numbers the earlier emits, from 0, whose rows it
+holds too. A `clock` with a `partition` is that partition's own.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 import msgspec
 
-from labkit.model.rules import Rules
-from labkit.trace import Trace
+from labkit.core import Emission, Failed, StepLog, Trace
+from labkit.engines.task import Task
+from labkit.model import Rules
 
 
 class Reply(msgspec.Struct, gc=False):
@@ -22,13 +26,31 @@ class Reply(msgspec.Struct, gc=False):
     start: int = 0
     end: int = 0
     key: int = 0
+    count: int = 0
     total: int = 0
     rows: tuple[int, ...] = ()
+    after: tuple[int, ...] = ()
     clock: int = 0
+    partition: int | None = None
     message: str = ""
 
 
 read_reply = msgspec.json.Decoder(Reply, strict=False).decode
+
+
+def write_log(replies: Iterable[Reply], log: StepLog, keys: Sequence[str], last_row: int, task: Task) -> None:
+    emits: list[Emission] = []
+    for reply in replies:
+        task.step = reply.step
+        if reply.kind == "emit":
+            after = [emits[number] for number in reply.after]
+            emits.append(log.emit(reply.step, keys[reply.key], reply.start, reply.end, reply.rows, reply.total, after))
+            if emits[-1].count != reply.count:
+                raise Failed(f"At step {reply.step} it counted {reply.count} rows, and named {emits[-1].count}.")
+        elif reply.kind == "retract":
+            log.retract(reply.step, keys[reply.key], reply.start, reply.end)
+        elif reply.step <= last_row:  # the flush has no clock worth showing
+            log.clock(reply.step, reply.clock, reply.partition)
 
 
 def wire_query(trace: Trace, rules: Rules, switches: dict[str, str]) -> dict[str, object]:
@@ -59,5 +81,7 @@ def wire_rows(trace: Trace, rules: Rules, names: Mapping[str, str] | None = None
     # Far enough to close every window: Kafka's last difference window ends size + 1 after the last row.
     ahead = max(0, max(trace.times)) + 2 * (rules.query.size + rules.query.slide + 1) + rules.delay + rules.lateness
     flush, last = trace.flush_step, trace.partition_count - 1
-    lines += (f"{flush * (at == last)},{flush},{ahead},tick,0,{at},{arrivals[-1]}\n" for at in range(last + 1))
+    for partition in range(last + 1):
+        number = flush if partition == last else 0  # a step ends at the row that has its number
+        lines.append(f"{number},{flush},{ahead},tick,0,{partition},{arrivals[-1]}\n")
     return "".join(["number,step,time,key,value,partition,arrival\n", *lines]).encode()

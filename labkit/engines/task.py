@@ -1,28 +1,40 @@
-"""What a caller and a worker's thread share about one piece of work."""
+"""One engine's run in the background, and what its caller can see and do meanwhile."""
 
+import os
 import threading
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-
-class Unavailable(Exception):
-    """An engine cannot start on this machine. The message names the command that mends it."""
-
-
-class Failed(Exception):
-    """An engine crashed, hung or was killed."""
+from labkit.core import BadInput, Failed, StepLog
+from labkit.model import Outcome
 
 
-class Aborted(Exception):
-    """The caller was interrupted."""
+def _limit(variable: str, default: int, unit: str = "seconds") -> float:
+    text = os.environ.get(variable) or str(default)
+    if not text.replace(".", "", 1).isdecimal() or not float(text):
+        raise BadInput(f"{variable} is a number of {unit} above 0, not {text!r}.")
+    return float(text)
 
 
-@dataclass
+@dataclass(eq=False)
 class Task:
     phase: str = "waiting"
     step: int = 0
     warning: str = ""  # that it will be slow
-    aborted: threading.Event = field(default_factory=threading.Event)
+    superseded: bool = False  # if it has not begun it never will; either way its worker stays warm
+    aborted: threading.Event = field(default_factory=threading.Event)  # it stops now, at the cost of its worker
+    most_silence: float = field(default_factory=lambda: _limit("LABKIT_TIMEOUT", 120))
+    most_seconds: float = field(default_factory=lambda: _limit("LABKIT_MAX_SECONDS", 1800))
+    most_cached_mb: float = field(default_factory=lambda: _limit("LABKIT_CACHE_MB", 500, "megabytes"))
 
     def check(self) -> None:
         if self.aborted.is_set():
-            raise Aborted
+            raise Failed("The run was interrupted.")
+
+
+def start(planned: Outcome, run: Callable[[StepLog], None]) -> Future[Outcome]:
+    """On a thread of its own, which does not keep Python from ending."""
+    future: Future[Outcome] = Future()
+    threading.Thread(target=lambda: future.set_result(planned.completed(run)), name="labkit", daemon=True).start()
+    return future

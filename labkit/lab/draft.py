@@ -4,15 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from labkit.dates import Dates, zone_named
-from labkit.errors import BadInput
-from labkit.query import Query, milliseconds, spell
-from labkit.scenario import Scenario
-from labkit.trace import Trace
-from labkit.trace.build import fields_of
-from labkit.trace.options import Options
-from labkit.trace.table import Table
-from labkit.trace.times import times
+from labkit.api.scenario import Scenario
+from labkit.api.trace import Trace
+from labkit.core import BadInput, Dates, Query, milliseconds, spell, zone_named
+from labkit.core.windows import KINDS
+from labkit.readers.build import fields_of
+from labkit.readers.options import Options
+from labkit.readers.table import Table
+from labkit.readers.times import times
 
 MAX_ROWS = 500
 COLUMNS = ["time", "key", "value", "batch", "partition", "arrival"]
@@ -33,25 +32,14 @@ def draft_of(scenario: Scenario) -> Draft:
     blank = [""] * len(trace)
     values = [trace.amount(units) if key else "" for key, units in zip(trace.keys, trace.units, strict=True)]
     when, arrived = ([*map(trace.when.in_full, column)] for column in (trace.times, trace.arrivals))
-    columns = (when, trace.keys, values, trace.steps * trace.has_batches, trace.partitions, arrived)
+    columns = (when, trace.keys, values, trace.steps if trace.has_batches else (), trace.partitions, arrived)
     rows = [list(map(str, row)) for row in zip(*(column or blank for column in columns), strict=True)]
-    slide = query.slide if query.kind == "hopping" else max(query.size // 5, 1)
-    lengths = {
-        "size": query.size,
-        "slide": slide,
-        "delay": query.delay,
-        "lateness": query.lateness,
-        "offset": query.offset,
-    }
-    switches = {
-        "kind": query.kind,
-        "report": query.report,
-        "flush": query.flush,
-        "clock": query.clock,
-        "engines": list(engines),
-    }
-    own = {"rows": rows, "zone": trace.zone, "empty": trace.empty_partitions}
-    return {**own, **{name: spell(ms) for name, ms in lengths.items()}, **switches}
+    controls = query.settings() | {"kind": query.kind, "size": query.size, "slide": query.slide}
+    del controls["window"]
+    if "slide" not in query.windowing.lengths:  # ready for a change of kind
+        controls["slide"] = max(query.size // 5, 1)
+    controls |= {name: spell(controls[name]) for name in ("size", "slide", "delay", "lateness", "offset")}
+    return {"rows": rows, "zone": trace.zone, "empty": trace.empty_partitions, "engines": list(engines), **controls}
 
 
 def read(draft: Draft) -> Scenario | list[Problem]:
@@ -62,7 +50,7 @@ def read(draft: Draft) -> Scenario | list[Problem]:
         if len(draft["rows"]) > MAX_ROWS:
             raise BadInput(f"The lab edits up to {MAX_ROWS} rows.")
         trace = _trace(draft["rows"], zone=draft["zone"])
-        trace = replace(trace, empty_partitions=draft["empty"] * bool(trace.partitions))
+        trace = replace(trace, empty_partitions=draft["empty"] if trace.partitions else 0)
         return Scenario(trace, _query(draft), tuple(draft["engines"]))
     except BadInput as error:
         return list(_problems(draft)) or [Problem("", str(error))]
@@ -93,8 +81,8 @@ def _query(draft: Draft) -> Query:
 
 def _used(draft: Draft) -> list[str]:
     """The controls that this kind of window reads. The others keep their text for later."""
-    on_grid = {"tumbling": ["offset"], "hopping": ["slide", "offset"]}.get(draft["kind"], [])
-    return ["size", "delay", "lateness", *on_grid]
+    kind = KINDS[draft["kind"]]
+    return [*kind.lengths, "delay", "lateness", *(["offset"] if kind.on_grid else [])]
 
 
 def _problems(draft: Draft) -> Iterator[Problem]:

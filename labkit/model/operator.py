@@ -1,19 +1,21 @@
-"""The window operator. It moves the clock; maintenance keeps the windows, and reporting says what comes out."""
+"""The window operator. It takes each row into its state, and moves the watermark after each step.
+
+The query's kind of window assigns rows to windows, watermark.py says how far event time has got, the state keeps the
+windows, and the trigger says when they fire.
+"""
 
 from collections.abc import Iterable
 from math import inf
 from typing import NamedTuple
 
-from labkit.model import clock
+from labkit.core import StepLog, Trace
 from labkit.model.difference import DifferenceWindows
-from labkit.model.maintenance import FixedWindows, Maintenance, Refusal, Sessions
-from labkit.model.reporting import Reporting
-from labkit.model.rules import FOREVER, Rules
+from labkit.model.rules import Rules
 from labkit.model.shared_buffer import SharedBuffer
-from labkit.steplog import StepLog
-from labkit.trace import Trace
-
-_UNSET = -FOREVER // 2  # a clock that has not started, or is held, reads nothing
+from labkit.model.shortcuts import QuickGridWindows, QuickSessions
+from labkit.model.state import Refusal, State
+from labkit.model.trigger import Trigger
+from labkit.model.watermark import Delivery, deliveries, runs_apart
 
 
 class Prediction(NamedTuple):
@@ -22,48 +24,61 @@ class Prediction(NamedTuple):
     watermarks: list[float]  # by row, from 0: the watermark that it met
 
 
-def predict(trace: Trace, rules: Rules, clocks: bool = True) -> Prediction:
+def predict(trace: Trace, rules: Rules, *, log: StepLog | None = None, clocks: bool = True) -> Prediction:
     """A search has no use for the `clocks`, and is quicker without them."""
-    prediction = Prediction(StepLog(), [], [-inf] * len(trace))
-    for rows in clock.tasks(trace, rules):
-        _operate(rows, trace, rules, prediction, clocks)
+    prediction = Prediction(log or StepLog(), [], [-inf] * len(trace))
+    for partition, rows in enumerate(deliveries(trace, rules)):
+        readings = _operate(rows, trace, rules, prediction, clocks)
+        if runs_apart(trace, rules):
+            prediction.log.partition_clocks[partition] = readings
+            # The step's own clock is that of its last row's partition.
+            readings = {step: time for step, time in readings.items() if trace.inputs[step - 1] == partition}
+        prediction.log.clocks.update(readings)
     prediction.log.sort()
     return prediction
 
 
-def _operate(rows: Iterable[clock.Delivery], trace: Trace, rules: Rules, prediction: Prediction, clocks: bool) -> None:
-    log, refusals, met = prediction
-    reporting = Reporting(rules, trace, log)
-    windows = _maintenance(rules)(rules, reporting)
-    each_row = rules.profile.clock_moves == "each_row"
-    lags = rules.profile.fires_in == "next_step" or rules.complete  # with nothing to evict, complete mode never hurries
-    trail, lead = rules.trail, rules.clock_lead
-    watermark = before = windows.watermark  # now, and after the previous step
+def _operate(
+    rows: Iterable[Delivery], trace: Trace, rules: Rules, prediction: Prediction, clocks: bool
+) -> dict[int, int]:
+    """Run one operator. Returns its clock after each step."""
+    trigger = Trigger(rules, trace, prediction.log)
+    state = state_for(rules)(rules, trigger)
+    moves_each_row = rules.profile.clock_moves == "each_row"
+    # With nothing to evict, complete mode is in no hurry to act on a new watermark.
+    acts_a_step_late = rules.profile.fires_in == "next_step" or rules.in_complete_mode
+    shows_clock = clocks and not (rules.watermark_is_held and rules.profile.clock_shows != "stream_time")
+    delay, watermarks_met = rules.watermark_delay, prediction.watermarks
+    watermark = after_last_step = state.watermark
+    readings: dict[int, int] = {}
 
-    for row, time, key, step, ends_step, top in rows:
-        reporting.step = step
-        met[row - 1] = windows.watermark
-        windows.take(row, time, key)
-        if ends_step or each_row:
-            if top - trail > watermark:
-                watermark = top - trail
-            if reporting.updated:
-                reporting.send_updates()
-            windows.advance(before if lags else watermark)
+    for row, time, key, step, ends_step, max_time in rows:
+        trigger.step = step
+        watermarks_met[row - 1] = state.watermark
+        state.take(row, time, key)
+        if ends_step or moves_each_row:
+            if max_time - delay > watermark:
+                watermark = max_time - delay
+            if trigger.updated:
+                trigger.send_updates()
+            state.advance(after_last_step if acts_a_step_late else watermark)
         if ends_step:
-            before = watermark
-            if clocks and row == step and watermark + lead > _UNSET:
-                log.clocks[step] = watermark + lead  # type: ignore[assignment]
+            after_last_step = watermark
+            if shows_clock and watermark > -inf:
+                readings[step] = int(watermark) + rules.clock_offset
 
-    reporting.step = trace.flush_step
-    windows.advance(inf)
-    refusals += windows.refusals
+    trigger.step = trace.flush_step
+    state.advance(inf)
+    prediction.refusals.extend(state.refusals)
+    return readings
 
 
-def _maintenance(rules: Rules) -> type[Maintenance]:
-    if rules.query.kind == "session":
-        return Sessions
-    if rules.query.kind == "difference":
+def state_for(rules: Rules) -> type[State]:
+    if rules.windowing.merges:
+        return QuickSessions
+    if not rules.windowing.on_grid:
         return DifferenceWindows
-    # With the clock held, both buffers give the same windows, and scanning a shared one would take quadratic time.
-    return SharedBuffer if rules.profile.buffer == "shared" and not rules.held else FixedWindows
+    # With the watermark held, both buffers give the same windows, and scanning a shared one would take quadratic time.
+    if rules.profile.buffer == "shared" and not rules.watermark_is_held:
+        return SharedBuffer
+    return QuickGridWindows

@@ -1,10 +1,23 @@
-"""An engine's rules, as data: the axes on which window operators differ."""
+"""An engine's rules, as data. Each axis is one record: its default, its title, when it matters, and its values."""
 
-from dataclasses import dataclass, field, replace
-from typing import Literal, get_args, get_origin, get_type_hints
+from dataclasses import dataclass, field, fields, replace
 
-from labkit.errors import BadInput
-from labkit.words import listing
+from labkit.core import BadInput, Query, listing
+from labkit.core.naming import Name, read_name, split_names
+from labkit.model.axis import Axis, Case, Unless, axis
+from labkit.model.profiles import OPTIONS, PROFILES
+
+_OWN_WINDOW = "tests the row's own window{window} against its {watermark}"
+_EVICTS = "evicts a window when it closes"
+
+
+def is_complete(mode: object, query: Query) -> bool:
+    """Whether an engine with this `complete_mode` runs this query in complete mode."""
+    return mode == "always" or (mode == "transient_sessions" and query.transient and query.windowing.merges)
+
+
+def _only_one_is_complete(case: Case) -> bool:
+    return {is_complete(mode, case.query) for mode in case.values("complete_mode")} == {True, False}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,52 +29,229 @@ class Profile:
 
     name: str = field(default="my-model", compare=False)
 
-    # Maintenance: which rows enter which windows, and when a window is evicted.
-    closed_end: Literal["start", "end"] = "start"  # [start, end) or (start, end]
-    grid: Literal["start", "end"] = "start"  # the edge that is a multiple of the slide
-    negative_starts: Literal["kept", "skipped"] = "kept"
-    negative_times: Literal["floored", "truncated"] = "floored"  # how a time below 0 is rounded to the grid
-    touching_sessions: Literal["merge", "split"] = "merge"  # rows exactly one gap apart
-    late_test: Literal["row", "window", "merged"] = "window"  # what is compared with the watermark
-    session_closes: Literal["at_end", "past_end"] = "at_end"  # where the watermark must be to refuse a row
-    closed_sessions: Literal["evicted", "cached"] = "evicted"  # a cached one can still be merged
-    lateness_effect: Literal["refire", "postpone"] = "refire"  # postpone: it is just more delay
-    clock_begins: Literal["unset", "zero"] = "unset"
-    clock_moves: Literal["each_step", "each_row"] = "each_step"
-    partitions: Literal["slowest", "fastest", "separate"] = "slowest"  # whose time the clock follows
-    buffer: Literal["per_window", "shared"] = "per_window"
+    # Which rows enter which windows, and when a window is forgotten.
+    closed_end: str = axis(
+        "start",
+        "which end is closed",
+        matters=lambda case: case.on_grid,
+        start="includes a window's start and not its end",
+        end="includes a window's end and not its start",
+    )
+    grid: str = axis(
+        "start",
+        "which edge is on the grid",
+        matters=lambda case: case.on_grid and case.query.size % case.query.slide != 0,
+        start="starts its windows on multiples of the slide",
+        end="ends its windows on multiples of the slide",
+    )
+    negative_starts: str = axis(
+        "kept",
+        "starts below 0",
+        matters=lambda case: case.on_grid and case.trace.earliest <= case.query.size,
+        kept="makes windows that start below 0",
+        skipped="makes no window that starts below 0",
+    )
+    negative_times: str = axis(
+        "floored",
+        "times below 0",
+        matters=lambda case: case.on_grid and case.trace.earliest <= 0,
+        floored="rounds a time below 0 down to the grid",
+        truncated="rounds a time below 0 up to the grid, into a window that starts after it",
+    )
+    touching_sessions: str = axis(
+        "merge",
+        "exactly one gap apart",
+        matters=lambda case: case.merges,
+        merge="merges rows that are exactly a gap apart",
+        split="splits rows that are exactly a gap apart",
+    )
+    late_test: str = axis(
+        "window",
+        "what is tested for lateness",
+        matters=lambda case: case.merges or "row" in case.values("late_test"),
+        row="tests the row's own time against its {watermark}",
+        window=_OWN_WINDOW,
+        merged="merges a row into any open session before testing lateness",
+        unless=Unless("merged", lambda case: not case.merges, _OWN_WINDOW),
+    )
+    session_closes: str = axis(
+        "at_end",
+        "when a session closes",
+        matters=lambda case: case.merges,
+        at_end="refuses a row once event time reaches the session's end",
+        past_end="takes a row until event time is past the session's end",
+    )
+    closed_sessions: str = axis(
+        "evicted",
+        "closed sessions are kept",
+        matters=lambda case: not case.on_grid,
+        evicted="forgets a window once it has closed",
+        cached="keeps a closed window in its cache, where a later row can still reach it",
+    )
+    lateness_effect: str = axis(
+        "refire",
+        "what lateness does",
+        matters=lambda case: any(case.values("lateness")),
+        refire="fires on time and then again for late rows",
+        postpone="adds the lateness to its delay and fires once, later",
+    )
+    clock_begins: str = axis(
+        "unset",
+        "where the clock begins",
+        matters=lambda case: case.trace.earliest <= 0,
+        unset="has no watermark until the first row",
+        zero="starts its watermark at 0",
+    )
+    clock_moves: str = axis(
+        "each_step",
+        "clock moves within a batch",
+        matters=lambda case: case.trace.has_batches or not (case.on_grid or case.merges),
+        each_step="moves its clock only after a whole batch",
+        each_row="moves its clock at every row, even within a batch",
+    )
+    partitions: str = axis(
+        "slowest",
+        "which partition sets the clock",
+        matters=lambda case: case.trace.partition_count > 1,
+        slowest="lets the slowest partition hold back its {clock}",
+        fastest="lets the fastest partition set its {clock}",
+        separate="runs each partition apart, with its own windows and its own {clock}",
+        unless=Unless(
+            "separate",
+            lambda case: case.key in case.trace.spread_keys,
+            "counts each partition's rows apart, and one partition's result overwrites another's with its label",
+        ),
+    )
+    buffer: str = axis(
+        "per_window",
+        "one shared buffer",
+        matters=lambda case: case.on_grid,
+        per_window="keeps a buffer for each window",
+        shared="computes each window once, by a scan of one shared queue that stops at a row far ahead",
+    )
 
-    # Reporting: when results come out, and how they are written.
-    fires_at: Literal["end", "last_ms"] = "end"  # what the largest time less the delay must reach
-    fires_in: Literal["same_step", "next_step"] = "same_step"
-    updates: Literal["stateless", "refinable", "retractable"] = "refinable"  # in transient mode
-    updates_each: Literal["step", "row", "write"] = "row"  # write: even a session that keeps its bounds is retracted
-    panes: Literal["accumulating", "discarding"] = "accumulating"
-    complete_mode: Literal["never", "transient_sessions", "always"] = "never"  # report every change, evict nothing
-    session_end: Literal["gap", "last_row"] = "gap"  # [first, last + gap) or [first, last]
-    clock_shows: Literal["watermark", "last_closed_ms", "stream_time"] = "watermark"
+    # When results come out, and how they are written.
+    fires_at: str = axis(
+        "end",
+        "fires 1 ms early",
+        matters=lambda case: True,
+        end="fires when the largest time less the delay reaches a window's end",
+        last_ms="fires as soon as it reaches a window's last millisecond",
+    )
+    fires_in: str = axis(
+        "same_step",
+        "fires a step later",
+        matters=lambda case: True,
+        same_step="closes a window in the step that moves the watermark",
+        next_step="closes a window only after the next step's rows are in",
+    )
+    updates: str = axis(
+        "refinable",
+        "early results",
+        matters=lambda case: case.query.transient,
+        stateless="reports a window only when it is due",
+        refinable="reports early and never retracts",
+        retractable="reports early and retracts what it replaces",
+    )
+    updates_each: str = axis(
+        "row",
+        "how often it reports",
+        matters=lambda case: "discarding" in case.values("panes"),
+        step="reports once a step",
+        row="reports on each row",
+        write="reports on each write to its store",
+    )
+    panes: str = axis(
+        "accumulating",
+        "discarding panes",
+        matters=lambda case: True,
+        accumulating="repeats a window's earlier rows in each pane",
+        discarding="puts only new rows in each pane",
+    )
+    complete_mode: str = axis(
+        "never",
+        "complete mode",
+        matters=_only_one_is_complete,
+        never=_EVICTS,
+        transient_sessions=(
+            "can update sessions only in complete mode, which evicts nothing and acts on the watermark a step late"
+        ),
+        always="runs in complete mode, which evicts nothing and acts on the watermark a step late",
+        unless=Unless("transient_sessions", lambda case: not is_complete("transient_sessions", case.query), _EVICTS),
+    )
+    session_end: str = axis(
+        "gap",
+        "a session's label",
+        matters=lambda case: False,
+        gap="labels a session up to a gap after its last row",
+        last_row="labels a session up to its last row",
+    )
+    clock_shows: str = axis(
+        "watermark",
+        "what the clock reads",
+        matters=lambda case: False,
+        watermark="shows the watermark",
+        last_closed_ms="shows the last millisecond before the watermark",
+        stream_time="shows the largest time, with no delay taken off",
+    )
+
+    # Flink takes a tick's time as its own watermark, which is inclusive. Setting `fires_at` with `but` clears this.
+    fires_at_with_ticks: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
             raise BadInput(f"A profile's name is some text, not {self.name!r}.")
-        for axis, values in AXES.items():
-            if getattr(self, axis) not in values:
-                raise BadInput(f"The axis {axis} is {listing(values, 'or')}, not {getattr(self, axis)!r}.")
+        for name, record in AXES.items():
+            if getattr(self, name) not in tuple(record.words):
+                raise BadInput(f"The axis {name} is {listing(record.words, 'or')}, not {getattr(self, name)!r}.")
 
     @staticmethod
     def of(engine: str) -> "Profile":
         """The profile of an engine, with its options: `"kafka"`, `"flink:watermark=max"`."""
-        from labkit.engines.choice import choose_one
-
-        return choose_one(engine).profile
+        texts = list(split_names(str(engine)))
+        if len(texts) != 1:
+            raise BadInput(f"Name one engine here, not {engine!r}.")
+        name = read_name(texts[0], AXES)
+        for option in name.options:
+            if option in DURATIONS:
+                raise BadInput(
+                    f"A profile holds rules and no durations, so it cannot keep the {option} of {engine!r}. "
+                    f"Give it to the Query, or run a model: {name.product.partition('-')[0]}-model:{option}=..."
+                )
+        return profile_for(name, texts[0])
 
     def but(self, *, name: str = "my-model", **axes: str) -> "Profile":
         """A copy with some axes changed. `name` is what tables and charts call it."""
         if unknown := axes.keys() - AXES.keys():
             raise BadInput(f"There is no axis {min(unknown)!r}. The axes are {listing(AXES, most=len(AXES))}.")
-        return replace(self, name=name, **axes)  # type: ignore[arg-type]
+        with_ticks = None if "fires_at" in axes else self.fires_at_with_ticks
+        return replace(self, name=name, fires_at_with_ticks=with_ticks, **axes)
 
 
-AXES: dict[str, tuple[str, ...]] = {
-    axis: get_args(kind) for axis, kind in get_type_hints(Profile).items() if get_origin(kind) is Literal
+def profile_for(name: Name, called: str) -> Profile:
+    axes: dict[str, str] = {}
+    for option, value in name.options.items():
+        axes |= {option: value} if option in AXES else OPTIONS.get((option, value), {})
+    return Profile(**PROFILES[name.product]).but(name=called, **axes)
+
+
+AXES: dict[str, Axis] = {each.name: each.metadata["axis"] for each in fields(Profile) if each.metadata}
+
+# An option can set these durations apart, and then they are causes like any axis.
+DURATIONS = {
+    "delay": Axis(
+        "the delay",
+        matters=lambda case: True,
+        words={"any": "has a delay of {duration}", "for ever": "holds its clock until the flush"},
+    ),
+    "lateness": Axis("the lateness", matters=lambda case: True, words={"any": "has a lateness of {duration}"}),
+    "idleness": Axis(
+        "idle partitions",
+        matters=lambda case: case.trace.partition_count > 1,
+        words={
+            "any": "stops waiting for a partition after {duration} of silence",
+            "none": "waits for a silent partition for ever",
+        },
+    ),
 }
+CAUSES = DURATIONS | AXES

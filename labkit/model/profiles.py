@@ -1,51 +1,47 @@
-"""One profile an engine. Each names only the axes on which it leaves the defaults in profile.py."""
+"""Each engine's profile, and what its options change in it. Only axes that leave their default are named."""
 
-from labkit.model.profile import Profile
+_BEAM = {"touching_sessions": "split", "updates_each": "step"}
+_FLINK = {"late_test": "merged", "clock_shows": "last_closed_ms", "fires_at_with_ticks": "last_ms"}
 
-BEAM = Profile(
-    name="beam",
-    negative_times="truncated",
-    touching_sessions="split",
-    updates_each="step",
-)
+PROFILES = {
+    "beam": _BEAM | {"negative_times": "truncated"},
+    "beam-python": _BEAM,
+    "flink": _FLINK,
+    "flink-python": _FLINK,
+    "spark": {
+        "lateness_effect": "postpone",
+        "clock_begins": "zero",
+        "partitions": "fastest",
+        "updates": "retractable",
+        "updates_each": "step",
+        "complete_mode": "transient_sessions",
+    },
+    "kafka": {
+        "negative_starts": "skipped",
+        "late_test": "merged",
+        "session_closes": "past_end",
+        "closed_sessions": "cached",
+        "lateness_effect": "postpone",
+        "clock_moves": "each_row",
+        "partitions": "separate",
+        "updates": "retractable",
+        "session_end": "last_row",
+        "clock_shows": "stream_time",
+    },
+    "storm": {
+        "closed_end": "end",
+        "grid": "end",
+        "late_test": "row",
+        "lateness_effect": "postpone",
+        "clock_begins": "zero",
+        "buffer": "shared",
+        "updates": "stateless",
+    },
+}
 
-FLINK = Profile(
-    name="flink",
-    late_test="merged",
-    clock_shows="last_closed_ms",
-)
-
-SPARK = Profile(
-    name="spark",
-    lateness_effect="postpone",
-    clock_begins="zero",
-    partitions="fastest",
-    updates="retractable",
-    updates_each="step",
-    complete_mode="transient_sessions",
-)
-
-KAFKA = Profile(
-    name="kafka",
-    negative_starts="skipped",
-    late_test="merged",
-    session_closes="past_end",
-    closed_sessions="cached",
-    lateness_effect="postpone",
-    clock_moves="each_row",
-    partitions="separate",
-    updates="retractable",
-    session_end="last_row",
-    clock_shows="stream_time",
-)
-
-STORM = Profile(
-    name="storm",
-    closed_end="end",
-    grid="end",
-    late_test="row",
-    lateness_effect="postpone",
-    clock_begins="zero",
-    buffer="shared",
-    updates="stateless",
-)
+OPTIONS = {
+    ("watermark", "max"): {"fires_at": "last_ms"},
+    ("cache", "off"): {"closed_sessions": "evicted", "updates_each": "write"},
+    ("mode", "complete"): {"complete_mode": "always"},
+    ("no_data_batches", "off"): {"fires_in": "next_step"},
+}

@@ -1,20 +1,22 @@
-"""Maintenance with one buffer for all windows: a queue in arrival order, and a cursor at the next window's end."""
+"""State in one buffer for all windows: a queue in arrival order, and a cursor at the next window's end."""
 
 from itertools import takewhile
+from math import inf
 
-from labkit.model.maintenance import Maintenance, Refusal
-from labkit.model.reporting import Reporting, Window
 from labkit.model.rules import Rules
+from labkit.model.state import Refusal, State
+from labkit.model.trigger import Trigger, Window
 
 
-class SharedBuffer(Maintenance):
+class SharedBuffer(State):
     """No window exists until the cursor reaches it and scans the queue, so each is computed once and never revised."""
 
-    def __init__(self, rules: Rules, reporting: Reporting) -> None:
-        super().__init__(rules, reporting)
+    def __init__(self, rules: Rules, trigger: Trigger) -> None:
+        super().__init__(rules, trigger)
         self.slide = rules.query.slide
-        self.shift = self.profile.closed_end == "start"  # [start, end) holds t exactly when (start, end] holds t + 1
-        self.phase = rules.query.phase + (self.size if self.profile.grid == "start" else 0)
+        # The scan works on (start, end]. [start, end) holds a time exactly when that holds the next one.
+        self.shift = 1 if self.profile.closed_end == "start" else 0
+        self.an_end = rules.query.phase + (self.size if self.profile.grid == "start" else 0)
         self.queue: list[tuple[int, int, str]] = []  # shifted time, row, key; ticks too
         self.cursor = self._end_after(0) if self.profile.clock_begins == "zero" else None
 
@@ -22,14 +24,15 @@ class SharedBuffer(Maintenance):
         if not self.row_is_late(time):
             self.queue.append((time + self.shift, row, key))
         elif key:
-            self.refusals += (Refusal(row, start, start + self.size, "row") for start in self.rules.starts(time))
+            for start in self.rules.windowing.starts(time):
+                self.refusals.append(Refusal(row, start, start + self.size, "row"))
 
     def advance(self, watermark: float) -> None:
         if watermark <= self.watermark:
             return
         self.watermark = watermark
         if self.cursor is None:
-            self.cursor = self._next_end(float("-inf"))
+            self.cursor = self._next_end(-inf)
         while self.cursor is not None and self.cursor <= watermark:
             if self._fire(self.cursor):
                 self.cursor += self.slide
@@ -40,17 +43,17 @@ class SharedBuffer(Maintenance):
 
     def _fire(self, end: int) -> bool:
         """The scan stops at the first row that is too far ahead, even if rows of this window are queued behind it."""
-        start, too_far = end - self.size, end + self.rules.trail + self.shift
+        start, too_far = end - self.size, end + self.rules.watermark_delay + self.shift
         scanned = list(takewhile(lambda entry: entry[0] <= too_far, self.queue))
         self.queue[: len(scanned)] = kept = [entry for entry in scanned if entry[0] > start]
-        windows: dict[str, Window] = {}
+        rows: dict[str, list[int]] = {}
         for time, row, key in kept:
             if time <= end:
-                windows.setdefault(key, Window(key, start, end, [])).rows.append(row)
+                rows.setdefault(key, []).append(row)
         if start >= 0 or self.profile.negative_starts == "kept":
-            for window in windows.values():
-                self.reporting.emit(window)
-        return bool(windows)
+            for key, own in rows.items():
+                self.trigger.fire(Window(key, start, end, own))
+        return bool(rows)
 
     def _next_end(self, after: float) -> int | None:
         """The cursor skips empty windows, to the earliest queued time that the watermark has reached."""
@@ -58,4 +61,4 @@ class SharedBuffer(Maintenance):
         return None if earliest is None else self._end_after(earliest)
 
     def _end_after(self, time: int) -> int:
-        return time + (self.phase - time) % self.slide
+        return time + (self.an_end - time) % self.slide

@@ -1,0 +1,102 @@
+"""Analysis: all that follows from some engines' step logs. Each part is worked out when it is first read."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from labkit.analysis.explainer import Explainer
+from labkit.analysis.flags import Flag, flags
+from labkit.analysis.groups import Group, line_up
+from labkit.analysis.reasons import reasons
+from labkit.analysis.results import LOST, Results, results, verdicts
+from labkit.core import BadInput, Emission, Query, StepLog, Trace, plural
+from labkit.model import Outcome, remarks
+
+
+class Analysis:
+    """Every mapping here is by the engine's name."""
+
+    def __init__(self, trace: Trace, query: Query, outcomes: Iterable[Outcome]) -> None:
+        self.trace, self.query = trace, query
+        self.outcomes = {outcome.engine.name: outcome for outcome in outcomes}
+        # A failed engine's log is cut short: it shows, but a row that it lacks proves nothing.
+        self.finished = {name: outcome for name, outcome in self.outcomes.items() if outcome.state == "ok"}
+
+    @cached_property
+    def logs(self) -> dict[str, StepLog]:
+        return {name: outcome.log for name, outcome in self.outcomes.items()}
+
+    @cached_property
+    def results(self) -> dict[str, Results]:
+        return {name: results(outcome.log, self.query, self.trace) for name, outcome in self.outcomes.items()}
+
+    @cached_property
+    def verdicts(self) -> dict[str, dict[int, str]]:
+        return {name: verdicts(outcome, self.results[name], self.trace) for name, outcome in self.finished.items()}
+
+    @cached_property
+    def lost(self) -> dict[str, list[int]]:
+        """The rows that are missing from a result that should hold them."""
+        return {name: [row for row in own if own[row] in LOST] for name, own in self.verdicts.items()}
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return line_up({name: self.results[name].compared for name in self.finished}, self.query)
+
+    @cached_property
+    def divergences(self) -> list[Group]:
+        return [group for group in self.groups if group.differs]
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.trace, self.finished)
+
+    @cached_property
+    def flags(self) -> dict[str, dict[Emission, Flag]]:
+        found: dict[str, dict[Emission, Flag]] = {name: {} for name in self.outcomes}
+        for name, outcome in self.finished.items():
+            found[name] = flags(self.results[name], outcome.rules, self.trace, self.explainer.names[name])
+        return found
+
+    def warnings(self, group: Group) -> list[str]:
+        """The sentences of the flags in a group."""
+        found = (self.flags[name].get(result) for name, own in group.results.items() for result in own)
+        return list(dict.fromkeys(flag.sentence for flag in found if flag))
+
+    def reasons(self, name: str, verdicts: Mapping[int, str]) -> dict[int, str]:
+        """For some or all of an engine's verdicts."""
+        return reasons(self.outcomes[name], self.trace, self.explainer.models.get(name), verdicts)
+
+    @property
+    def title(self) -> str:
+        return f"{self.query}, {self.trace.cadence}"
+
+    @property
+    def summary(self) -> str:
+        windows = plural(len(self.groups), "session group" if self.query.windowing.merges else "window")
+        if not self.finished:
+            return "no engine ran to the end"
+        if not self.groups:
+            return "no window fired"
+        if len(self.finished) == 1:
+            return windows
+        who = "models" if all(each.engine.source == "model" for each in self.finished.values()) else "engines"
+        if not self.divergences:
+            return f"the {who} agree on {windows}"
+        return f"the {who} differ on {len(self.divergences):,} of {windows}"
+
+    @property
+    def remarks(self) -> list[str]:
+        return remarks(self.outcomes.values())
+
+    @property
+    def with_output(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes.values() if outcome.state == "ok" or outcome.log.emissions]
+
+    def drawable(self) -> list[Outcome]:
+        if not self.with_output:
+            raise BadInput(" ".join(["No engine ran, so there is nothing to draw.", *self.remarks]))
+        return self.with_output
+
+    def in_view(self, start: int, end: int) -> bool:
+        """Whether a window is. A zoom narrows this."""
+        return True

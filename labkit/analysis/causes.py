@@ -1,0 +1,75 @@
+"""A cause is computed: the fewest axes on which one engine must take the other's rule for a difference to go."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+from labkit.analysis.forecast import Forecast, Forecasts
+from labkit.analysis.groups import Group
+from labkit.core import Trace
+from labkit.model import CAUSES, Rules
+from labkit.model.axis import Case
+
+MOST_AXES = 3
+UNEXPLAINED = "unexplained"
+
+Axes = tuple[str, ...]
+
+
+class Cause(NamedTuple):
+    """With these axes taken from `target`, `mover` holds what `target` holds."""
+
+    axes: Axes
+    mover: Rules
+    target: Rules
+
+    @property
+    def name(self) -> str:
+        return " + ".join(self.axes)
+
+
+def case_of(a: Rules, b: Rules, trace: Trace, key: str = "") -> Case:
+    return Case(trace, a.query, lambda axis: {a.value(axis), b.value(axis)}, key)
+
+
+def axes_that_matter(a: Rules, b: Rules, trace: Trace) -> list[str]:
+    """Those on which the two differ, and that could change a result here. Leaving out the rest only saves time."""
+    case = case_of(a, b, trace)
+    return [name for name, axis in CAUSES.items() if a.value(name) != b.value(name) and axis.matters(case)]
+
+
+class Pair:
+    """Two engines' rules on one trace."""
+
+    def __init__(self, a: Rules, b: Rules, forecasts: Forecasts) -> None:
+        self.a, self.b, self._forecasts = a, b, forecasts
+        self.axes = axes_that_matter(a, b, forecasts.trace)
+        self._trials: dict[tuple[Axes, bool], tuple[Forecast, Forecast]] = {}
+
+    def cause(self, group: Group, size: int) -> Cause | None:
+        """One of exactly this many axes, preferring one that works from both sides.
+
+        From one side only, it may be luck: a mixed profile can lose the same row for a reason that neither engine has.
+        So it must still hold when any one further axis moves as well.
+        """
+        one_way = []
+        for axes in combinations(self.axes, size):
+            sides = [move_a for move_a in (True, False) if self.removes(axes, group, move_a)]
+            if len(sides) == 2:
+                return Cause(axes, self.a, self.b)
+            one_way += [(axes, move_a) for move_a in sides]
+        for axes, move_a in one_way:
+            further = (tuple(axis for axis in self.axes if axis in (*axes, one)) for one in self.axes)
+            if all(self.removes(more, group, move_a) for more in further):
+                return Cause(axes, self.a, self.b) if move_a else Cause(axes, self.b, self.a)
+        return None
+
+    def smallest_cause(self, group: Group) -> Cause | None:
+        return next(filter(None, (self.cause(group, size) for size in range(1, MOST_AXES + 1))), None)
+
+    def removes(self, axes: Axes, group: Group, move_a: bool) -> bool:
+        """Whether the difference goes when one of the two takes the other's values on these axes."""
+        if (axes, move_a) not in self._trials:
+            mover, target = (self.a, self.b) if move_a else (self.b, self.a)
+            self._trials[axes, move_a] = self._forecasts[mover.taking(axes, target)], self._forecasts[target]
+        mixed, wanted = self._trials[axes, move_a]
+        return mixed.holding(group) == wanted.holding(group)

@@ -1,0 +1,117 @@
+"""Why engines differ. An engine is explained only if its model does just what it did on this trace."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from labkit.analysis.causes import MOST_AXES, UNEXPLAINED, Cause, Pair
+from labkit.analysis.forecast import Forecast, Forecasts
+from labkit.analysis.groups import Group
+from labkit.analysis.sentences import Side, explanation
+from labkit.core import Trace, listing
+from labkit.model import Engine, Outcome
+
+
+class Account(NamedTuple):
+    cause: str
+    explanation: str
+
+
+class GroupAccount(NamedTuple):
+    causes: list[str]
+    sentences: list[str]
+    by_engine: dict[str, Account]
+
+
+class Explainer:
+    def __init__(self, trace: Trace, outcomes: Mapping[str, Outcome]) -> None:
+        """For the engines that ran to the end."""
+        self._outcomes = outcomes
+        titles = {name: _title(outcome.engine) for name, outcome in outcomes.items()}
+        uses = Counter(titles.values())
+        self.names = {name: title if uses[title] == 1 else name for name, title in titles.items()}  # for sentences
+        self._forecasts = Forecasts(trace)
+        self._pairs: dict[tuple[str, str], Pair] = {}
+        self._accounts: dict[Group, GroupAccount] = {}
+
+    @cached_property
+    def models(self) -> dict[str, Forecast]:
+        """By engine, for those that can be explained."""
+        return {name: self._forecasts[each.rules] for name, each in self._outcomes.items() if self._matches(each)}
+
+    def _matches(self, outcome: Outcome) -> bool:
+        if not outcome.engine.profile:
+            return False
+        if outcome.engine.source == "model":
+            return True
+        predicted = self._forecasts[outcome.rules].log
+        same_clocks = all(
+            clocks.items() <= predicted.partition_clocks.get(partition, {}).items()
+            for partition, clocks in outcome.log.partition_clocks.items()
+        )
+        return same_clocks and predicted.same_emissions(outcome.log)
+
+    def account(self, group: Group) -> GroupAccount:
+        """Each engine outside the majority has its own cause. Those inside have the whole group's."""
+        if group not in self._accounts:
+            self._accounts[group] = self._account(group)
+        return self._accounts[group]
+
+    def _account(self, group: Group) -> GroupAccount:
+        majority, *minorities = group.camps
+        by_engine: dict[str, Account] = {}
+        alike: dict[object, list[str]] = {}  # engines for which one sentence will do
+        for camp in minorities:
+            others = [engine for other in minorities if other is not camp for engine in other]
+            for engine in camp:
+                # An engine that is too far from the majority may still be near one of the others.
+                if found := self._nearest(group, engine, majority) or self._nearest(group, engine, others):
+                    other, cause = found
+                    by_engine[engine] = self._explained(group, engine, other, cause)
+                    values = tuple(map(self._outcomes[engine].rules.value, cause.axes))
+                    alike.setdefault((camp[0], other, cause.axes, values), []).append(engine)
+                else:
+                    by_engine[engine] = Account(UNEXPLAINED, self._why_not(engine, majority))
+                    alike[engine] = [engine]
+        sentences = []
+        for first, *rest in alike.values():
+            sentence = by_engine[first].explanation
+            if rest:
+                sentence += f" The same goes for {listing(self.names[engine] for engine in rest)}."
+            if sentence not in sentences:
+                sentences.append(sentence)
+        causes = list(dict.fromkeys(account.cause for account in by_engine.values()))
+        whole = Account("; ".join(causes), " ".join(sentences))
+        return GroupAccount(causes, sentences, dict.fromkeys(majority, whole) | by_engine)
+
+    def _nearest(self, group: Group, engine: str, others: Sequence[str]) -> tuple[str, Cause] | None:
+        """The most similar of the others, and the cause that parts this engine from it."""
+        if engine not in self.models:
+            return None
+        for size in range(1, MOST_AXES + 1):
+            for other in filter(self.models.__contains__, others):
+                if (engine, other) not in self._pairs:
+                    rules = self.models[engine].rules, self.models[other].rules
+                    self._pairs[engine, other] = Pair(*rules, self._forecasts)
+                if cause := self._pairs[engine, other].cause(group, size):
+                    return other, cause
+        return None
+
+    def _explained(self, group: Group, engine: str, other: str, cause: Cause) -> Account:
+        sides = [Side(self.names[each], self.models[each], group.holdings[each]) for each in (engine, other)]
+        mover, target = sides if cause.mover == self.models[engine].rules else reversed(sides)
+        return Account(cause.name, explanation(group, cause, mover, target, self._forecasts))
+
+    def _why_not(self, engine: str, majority: Sequence[str]) -> str:
+        if engine in self.models and self.models.keys() & majority:
+            return f"{self.names[engine]} differs here by more than {MOST_AXES} rules at once."
+        suspects = majority if engine in self.models else [engine]
+        names = listing(self.names[each] for each in suspects)
+        if not any(self._outcomes[each].engine.profile for each in suspects):
+            return f"There is no profile of {names}, so no cause is given."
+        return f"No model matches what {names} did on this trace, so no cause is given."
+
+
+def _title(engine: Engine) -> str:
+    return f"{engine.title} model" if engine.source == "model" and engine.title != engine.name else engine.title

@@ -1,0 +1,54 @@
+"""Results that are wrong in themselves, whatever the other engines say. Read from the step log, with no model."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from labkit.analysis.results import Results
+from labkit.core import Emission, Trace
+from labkit.model import Rules
+from labkit.model.watermark import runs_apart
+
+FLAG = "!"  # marks such a result in tables and pictures
+
+
+class Flag(NamedTuple):
+    name: str
+    sentence: str
+
+
+def flags(results: Results, rules: Rules, trace: Trace, engine: str) -> dict[Emission, Flag]:
+    find = _counted_twice if rules.windowing.merges else _split_ties
+    return dict(find(results, rules, trace, engine))
+
+
+def _split_ties(results: Results, rules: Rules, trace: Trace, engine: str) -> Iterator[tuple[Emission, Flag]]:
+    """A window holds a row, fires, and so lacks a second row with the same time, though that row was not late."""
+    operators = trace.inputs if runs_apart(trace, rules) else [0] * len(trace)
+    places = list(zip(trace.keys, trace.times, operators, strict=True))
+    seen = set()
+    twins: dict[tuple[str, int, int], list[int]] = {}
+    for row, (place, max_time) in enumerate(zip(places, accumulate(trace.times, max), strict=True), 1):
+        if place in seen and place[1] >= max_time - rules.delay:
+            twins.setdefault(place, []).append(row)
+        seen.add(place)
+    for result in results.all if twins else ():
+        for row in result.rows:
+            same_time = twins.get(places[row - 1], ())
+            if (after := bisect_right(same_time, result.step)) < len(same_time):
+                label = rules.windowing.label(*trace.when.ends(result.start, result.end))
+                sentence = (
+                    f"No reading of {label} gives {engine}'s count: it holds row {row} but not row {same_time[after]}, "
+                    f"both at time {trace.when(trace.times[row - 1])}, because it fired between them."
+                )
+                yield result, Flag("split tie", sentence)
+
+
+def _counted_twice(results: Results, _: Rules, trace: Trace, engine: str) -> Iterator[tuple[Emission, Flag]]:
+    sessions_holding = Counter(row for result in results.compared for row in result.rows)
+    for result in results.compared:
+        if twice := [row for row in result.rows if sessions_holding[row] > 1]:
+            sentence = f"{engine} counts {trace.name_rows(*twice)} in more than one session, and retracts none."
+            yield result, Flag("counted twice", sentence)

@@ -1,0 +1,97 @@
+"""Results lined up across engines."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from labkit.core import Emission, Query
+from labkit.core.windows import Windowing
+
+Holding = frozenset[tuple[int, ...]]
+
+
+def holding(results: Iterable[Emission]) -> Holding:
+    """The sets of rows that results hold. Labels and timing play no part."""
+    return frozenset([result.rows for result in results if result.count])
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """One window in every engine, or the sessions that share rows. `start` and `end` span all the engines' labels."""
+
+    key: str
+    start: int
+    end: int
+    results: Mapping[str, Sequence[Emission]]  # by engine; empty for one that has no result here
+    windowing: Windowing
+
+    @cached_property
+    def identity(self) -> set[Hashable]:
+        return {link for own in self.results.values() for result in own for link in self.windowing.identity(result)}
+
+    @cached_property
+    def holdings(self) -> dict[str, Holding]:
+        return {engine: holding(results) for engine, results in self.results.items()}
+
+    @cached_property
+    def camps(self) -> list[list[str]]:
+        """The engines, sorted into those that hold the same rows; the largest camp first."""
+        camps: dict[Holding, list[str]] = {}
+        for engine, rows in self.holdings.items():
+            camps.setdefault(rows, []).append(engine)
+        return sorted(camps.values(), key=len, reverse=True)
+
+    @property
+    def differs(self) -> bool:
+        return len(self.results) > 1 and len(self.camps) > 1
+
+    @property
+    def outliers(self) -> list[str]:
+        """The engines outside the largest camp, or all of them if no camp is the largest."""
+        if self.differs and len(self.camps[0]) == len(self.camps[1]):
+            return list(self.results)
+        return [engine for camp in self.camps[1:] for engine in camp]
+
+    @property
+    def usual(self) -> Holding:
+        """What the largest camp holds or, if no camp is the largest, what all of them do."""
+        majority = [engine for engine in self.results if engine not in self.outliers]
+        return frozenset.intersection(*(self.holdings[engine] for engine in majority or self.results))
+
+
+def line_up(results: Mapping[str, Sequence[Emission]], query: Query) -> list[Group]:
+    """In order of key, start and end."""
+    labelled = [(engine, result) for engine, own in results.items() for result in own]
+    groups = []
+    for indexes in _same_windows([result for _, result in labelled], query):
+        members = [labelled[index] for index in indexes]
+        by_engine: dict[str, list[Emission]] = {engine: [] for engine in results}
+        for engine, result in members:
+            by_engine[engine].append(result)
+        start, end = min(result.start for _, result in members), max(result.end for _, result in members)
+        groups.append(Group(members[0][1].key, start, end, by_engine, query.windowing))
+    return sorted(groups, key=lambda group: (group.key, group.start, group.end))
+
+
+def _same_windows(results: Sequence[Emission], query: Query) -> Iterable[list[int]]:
+    """The indexes of results that are linked by their identities, found by union-find."""
+    parent = list(range(len(results)))
+
+    def root(index: int) -> int:
+        while parent[index] != index:
+            parent[index] = parent[parent[index]]
+            index = parent[index]
+        return index
+
+    empty = {result.window for result in results if not result.count}  # an empty pane has only its label to go by
+    first_with: dict[Hashable, int] = {}
+    for index, result in enumerate(results):
+        links = query.windowing.identity(result)
+        if empty and result.window in empty:
+            links = [*links, result.window]
+        for other in {first_with.setdefault(link, index) for link in links}:
+            parent[root(index)] = root(other)
+    linked: dict[int, list[int]] = {}
+    for index in range(len(results)):
+        linked.setdefault(root(index), []).append(index)
+    return linked.values()

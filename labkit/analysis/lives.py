@@ -1,0 +1,143 @@
+"""Each window's life, read from a step log: when it was open, how sessions joined, how long it lingered."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from labkit.analysis.results import holding_any
+from labkit.core import Emission, Trace, with_new_rows
+from labkit.model import Outcome
+
+
+class Clock:
+    """An engine's own readings, by step. They never go back."""
+
+    def __init__(self, by_step: Mapping[int, int]) -> None:
+        self.by_step, self.steps, self.times = by_step, list(by_step), list(by_step.values())
+
+    def before(self, row: int) -> int | None:
+        at = bisect_left(self.steps, row)
+        return self.times[at - 1] if at else None
+
+    def reaches(self, time: int) -> int | None:
+        """The step at which it does."""
+        at = bisect_left(self.times, time)
+        return self.steps[at] if at < len(self.steps) else None
+
+
+class Moment(NamedTuple):
+    """A row's arrival, or the end of a step, when windows fire."""
+
+    row: int
+    ends_step: bool
+
+
+class Phase(NamedTuple):
+    """A window with the same bounds and state from one moment to another."""
+
+    state: str  # open, lingers or never fired
+    start: int
+    end: int
+    since: Moment
+    until: Moment
+    rows: frozenset[int]  # of those that are drawn
+
+
+@dataclass(eq=False)
+class _Window:
+    start: int
+    end: int
+    since: Moment
+    drawn_rows: frozenset[int]
+    emitted_rows: set[int] | None = field(default=None, repr=False)  # None until it has fired
+
+
+class Lives:
+    """Of one key's windows, up to the last row that is drawn. A row is in a window from its arrival."""
+
+    def __init__(self, outcome: Outcome, trace: Trace, clock: Clock, drawn: Sequence[int]) -> None:
+        self.outcome, self.rules, self.windowing = outcome, outcome.rules, outcome.rules.windowing
+        self.trace, self.clock, self.drawn, self.last = trace, clock, frozenset(drawn), drawn[-1]
+
+    def phases(self, emissions: Sequence[Emission]) -> list[Phase]:
+        begun = set(holding_any(emissions, set(range(1, self.last + 1))))
+        emissions = [each for each in emissions if each in begun or (each.step <= self.last and not each.retracts)]
+        found: list[Phase] = []
+        fired: dict[object, list[_Window]] = {}  # those that a later emission may continue
+        for emission, new_rows in with_new_rows(emissions):
+            candidates = fired.setdefault(None if self.windowing.merges else emission.window, [])
+            parts = [window for window in candidates if self._continues(emission, new_rows, window)]
+            candidates[:] = [window for window in candidates if window not in parts]
+            hidden = emission.step == self.trace.flush_step and not self.rules.query.flush
+            phases, window = self._up_to(emission, parts, "never fired" if hidden else "open", new_rows)
+            found += phases
+            if not hidden:
+                candidates.append(window)
+        found += (phase for windows in fired.values() for window in windows for phase in self._after_firing(window))
+        return _joined([phase for phase in found if phase.since < phase.until and phase.since.row <= self.last])
+
+    def _continues(self, emission: Emission, new_rows: list[int], earlier: _Window) -> bool:
+        if not self.windowing.merges:
+            return True
+        if self.rules.profile.panes == "discarding":
+            return emission.start <= earlier.start and earlier.end <= emission.end
+        return not (earlier.emitted_rows or set()).isdisjoint([*emission.members[:1], *new_rows])
+
+    def _up_to(
+        self, emission: Emission, parts: list[_Window], unfired: str, new_rows: list[int]
+    ) -> tuple[list[Phase], _Window]:
+        """Replay the arrival of an emission's new rows into the windows that it continues."""
+        found: list[Phase] = []
+
+        def end_of(part: _Window, until: Moment) -> None:
+            if part.emitted_rows is None:
+                found.append(Phase(unfired, part.start, part.end, part.since, until, part.drawn_rows))
+            else:
+                found.extend(self._after_firing(part, until))
+
+        *smaller, rows = sorted([part.emitted_rows or set() for part in parts] or [set()], key=len)
+        rows.update(*smaller)  # into the largest, or a long session would be slow
+        arrivals = sorted(set(new_rows) - rows)
+        rows.update(arrivals)
+        drawn = self.drawn.intersection(arrivals).union(*(part.drawn_rows for part in parts))
+        reach = self.windowing.past_label
+        for row in arrivals:
+            start, end, time = emission.start, emission.end, self.trace.times[row - 1]
+            if self.windowing.merges:
+                start, end = time, time + self.windowing.size - reach
+            joined = [part for part in parts if part.start <= end + reach and start <= part.end + reach]
+            arrival = since = Moment(row, False)
+            for part in joined:
+                end_of(part, max(arrival, part.since))
+                start, end, since = min(start, part.start), max(end, part.end), max(since, part.since)
+            parts = [*(part for part in parts if part not in joined), _Window(start, end, since, drawn)]
+        now = Moment(emission.step, True)
+        for part in parts:
+            end_of(part, now)
+        return found, _Window(emission.start, emission.end, now, drawn, rows)
+
+    def _after_firing(self, window: _Window, until: Moment | None = None) -> Iterator[Phase]:
+        """It changes at `until`, or else lives as long as the engine keeps it, which only a profile can tell."""
+        if not until and not self.outcome.engine.profile:
+            return
+        deadline = window.end + self.windowing.past_label + self.rules.clock_offset
+        until = until or self._when_reached(deadline + self.rules.allowed_lateness)
+        due = max(window.since, min(self._when_reached(deadline), until))
+        yield Phase("open", window.start, window.end, window.since, due, window.drawn_rows)
+        yield Phase("lingers", window.start, window.end, due, until, window.drawn_rows)
+
+    def _when_reached(self, time: int) -> Moment:
+        step = None if self.rules.in_complete_mode else self.clock.reaches(time)
+        return Moment(step or self.trace.flush_step, True)
+
+
+def _joined(pieces: list[Phase]) -> list[Phase]:
+    """One phase for pieces that follow each other with nothing changed, or a renderer would show the seams."""
+    whole: list[Phase] = []
+    for piece in sorted(pieces):
+        if whole and whole[-1][:3] == piece[:3] and whole[-1].until == piece.since:
+            whole[-1] = whole[-1]._replace(until=piece.until, rows=whole[-1].rows | piece.rows)
+        else:
+            whole.append(piece)
+    return whole

@@ -1,0 +1,56 @@
+"""A sentence on what each step did in one engine."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from labkit.analysis.analysis import Analysis
+from labkit.analysis.results import visible
+from labkit.core import Emission, Trace, listing, printable
+from labkit.model import Outcome
+from labkit.model.watermark import runs_apart
+
+
+def shown_steps(run: Analysis) -> list[int]:
+    return [*run.trace.step_numbers, run.trace.flush_step] if run.query.flush else list(run.trace.step_numbers)
+
+
+def narration(run: Analysis, outcome: Outcome) -> dict[int, str]:
+    """By step. It says what became of a row in the end, since only then does an engine tell."""
+    trace = run.trace
+    verdicts = run.verdicts.get(outcome.engine.name, {})
+    reasons = run.reasons(outcome.engine.name, verdicts)
+    emissions: dict[int, list[Emission]] = defaultdict(list)
+    for emission in visible(outcome.log, run.query, trace):
+        emissions[emission.step].append(emission)
+
+    clocks: dict[str, int] = {}
+    sentences, previous = {}, 0
+    for step in shown_steps(run):
+        rows = [row for row in range(previous + 1, step + 1) if row in verdicts]
+        notable = rows if len(rows) == 1 else [row for row in rows if verdicts[row] != "counted"]
+        parts = [f"Row {row} is {verdicts[row]}: {reasons[row]}." for row in notable[:3]]
+        if len(rows) > 1:
+            parts.insert(0, f"{len(rows) - len(notable)} of the batch's {len(rows)} rows are counted.")
+        if step == trace.flush_step:
+            parts.append("The flush closes every window.")
+        elif step in outcome.log.clocks:
+            clock = "The clock"
+            if runs_apart(trace, outcome.rules) and trace.partitions:
+                clock += f" of partition {printable(trace.partitions[step - 1], 20)}"
+            if clocks.get(clock) != outcome.log.clocks[step]:
+                clocks[clock] = outcome.log.clocks[step]
+                parts.append(f"{clock} moves to {trace.when(clocks[clock])}.")
+        parts += _outputs(emissions[step], outcome, trace)
+        sentences[step], previous = " ".join(parts) or "Nothing changes.", step
+    return sentences
+
+
+def _outputs(emissions: Sequence[Emission], outcome: Outcome, trace: Trace) -> Iterator[str]:
+    def label(emission: Emission) -> str:
+        window = outcome.rules.windowing.label(*trace.when.ends(emission.start, emission.end))
+        return f"{printable(emission.key, 20)} {window}" if len(trace.key_names) > 1 else window
+
+    if retracted := [label(each) for each in emissions if each.retracts]:
+        yield f"It retracts {listing(retracted, most=6)}."
+    if emitted := [f"{label(each)} = {each.count}" for each in emissions if not each.retracts]:
+        yield f"It emits {listing(emitted, most=6)}."

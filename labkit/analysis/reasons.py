@@ -1,0 +1,123 @@
+"""The reason for each row's verdict."""
+
+from collections.abc import Mapping
+from functools import cache, partial
+from math import inf
+
+from labkit.analysis.causes import UNEXPLAINED
+from labkit.analysis.forecast import Forecast
+from labkit.analysis.results import last_words, visible
+from labkit.core import Emission, Trace, plural, printable, with_new_rows
+from labkit.model import Outcome, Rules
+from labkit.model.watermark import runs_apart
+
+
+def reasons(outcome: Outcome, trace: Trace, model: Forecast | None, verdicts: Mapping[int, str]) -> dict[int, str]:
+    """That a row was overwritten can be read from the log. Every other reason needs a model."""
+    found = _from_model(model, verdicts) if model else dict.fromkeys(verdicts, UNEXPLAINED)
+    if {"overwritten", "partly counted"}.isdisjoint(verdicts.values()):
+        return found
+    for row, (emission, last) in overwritten(outcome, trace).items():
+        if verdicts.get(row) in ("overwritten", "partly counted"):
+            label = outcome.rules.windowing.label(*trace.when.ends(emission.start, emission.end))
+            why = f"it was emitted in {label} at step {emission.step}, but {_undoing(row, last, outcome.rules, trace)}"
+            found[row] = f"{found[row]}; and {why}" if model and model.refusals(row) else why
+    return found
+
+
+def overwritten(outcome: Outcome, trace: Trace) -> dict[int, tuple[Emission, Emission]]:
+    """By row: an emission that held it, and that window's last one, which does not."""
+    emissions = visible(outcome.log, outcome.rules.query, trace)
+    last = last_words(emissions)
+    kept = cache(lambda result: set(result.rows))
+    # Of the emissions that share their members, the last holds the most.
+    fullest = {id(each.members): each for each in emissions}.values()
+    found: dict[int, tuple[Emission, Emission]] = {}
+    for emission in fullest:
+        if (result := last[emission.window]) is not emission:
+            for row in set(emission.rows) - kept(result):
+                found.setdefault(row, (emission, result))
+    return found
+
+
+def _undoing(row: int, last: Emission, rules: Rules, trace: Trace) -> str:
+    if last.retracts:
+        return f"that result was retracted at step {last.step}"
+    if runs_apart(trace, rules) and last.count and trace.inputs[last.members[0] - 1] != trace.inputs[row - 1]:
+        partition = printable(trace.partitions[last.members[0] - 1], 40)
+        return f"partition {partition}'s result for the same key and window overwrote it at step {last.step}"
+    if rules.profile.panes == "discarding":
+        return f"a discarding pane holds only newer rows, and the one at step {last.step} overwrote it"
+    return f"a result without it overwrote that at step {last.step}"
+
+
+def _from_model(model: Forecast, verdicts: Mapping[int, str]) -> dict[int, str]:
+    rules, trace = model.rules, model.trace
+    ends: dict[int, int] = {}  # by row: the true end of the first window that reported it
+    for emission, rows in reversed(list(with_new_rows(model.log.emissions))):
+        ends.update(dict.fromkeys(rows, emission.end + rules.windowing.past_label))
+    why_not_reached = cache(partial(held_back, rules, trace))
+    last_watermark = next(reversed(model.log.clocks.values()), -inf) - rules.clock_offset
+
+    def reason(row: int, verdict: str) -> str:
+        if verdict == "counted":
+            return _taken(model, row, ends[row])
+        if verdict != "pending":
+            return refused(model, row)
+        if rules.profile.fires_in == "next_step" and last_watermark >= ends[row]:
+            return "its window came due, and no further step came to fire it"
+        end = trace.when(ends[row])
+        return f"the trace ended before the watermark reached its window's end, {end}{why_not_reached(ends[row])}"
+
+    return {row: reason(row, verdict) for row, verdict in verdicts.items()}
+
+
+def _taken(model: Forecast, row: int, end: int) -> str:
+    rules, time, watermark = model.rules, model.trace.times[row - 1], model.watermark(row)
+    if time >= watermark:
+        return "on time"
+    if end <= watermark:
+        why = "within the lateness" if end + rules.allowed_lateness > watermark else "its window was still kept"
+    elif rules.windowing.merges and time + rules.query.size + rules.allowed_lateness <= watermark:
+        why = "it merged into a session that was still open"
+    else:
+        why = "its window was still open"
+    return f"behind the {model.clock_words(row)}, but {why}"
+
+
+def refused(model: Forecast, row: int, start: int | None = None) -> str:
+    """Why a row is missing from the window with this start, or from all that lack it."""
+    refusals = [each for each in model.refusals(row) if start in (None, each.start)]
+    clock = model.clock_words(row)
+    if refusals:
+        if refusals[0].behind == "row":
+            return f"the row itself was behind the {clock}"
+        if len(refusals) > 1:
+            return f"{plural(len(refusals), 'window')} that it falls in had closed at the {clock}"
+        if refusals[0].behind == "every window":
+            return f"every window that could hold it had closed at the {clock}"
+        what = "the session that it would make" if refusals[0].behind == "merged" else "its window"
+        return f"{what}, {model.label(refusals[0])}, had closed at the {clock}"
+    starts = model.rules.windowing.starts(model.trace.times[row - 1]) if start is None else [start]
+    if not starts:
+        return "no window contains its time"
+    if min(starts) + model.rules.query.size <= model.watermark(row):
+        return f"its window had fired already, at the {clock}, and a shared buffer computes each window once"
+    return "the scan of the shared queue missed it, having stopped at a row far ahead"
+
+
+def held_back(rules: Rules, trace: Trace, end: float) -> str:
+    """A clause on what kept the watermark from a window's end, if the largest time would have taken it there."""
+    if max(trace.times) - rules.watermark_delay < end:
+        return ""
+    if rules.query.clock == "ticks":
+        return ", since only ticks set it"
+    if trace.partition_count == 1 or rules.profile.partitions == "fastest" or rules.idleness:
+        return ""
+    if runs_apart(trace, rules):
+        return ", since each partition has its own"
+    if trace.empty_partitions:
+        return ", since a partition is empty"
+    reached = [max(trace.times[row - 1] for row in rows) for rows in trace.partition_rows]
+    slowest = printable(trace.partition_names[reached.index(min(reached))], 40)
+    return f", since partition {slowest} got no further than {trace.when(min(reached))}"

@@ -1,0 +1,87 @@
+"""From one engine's step log: its results, and what became of each row."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+from labkit.core import Emission, Query, StepLog, Trace, with_new_rows
+from labkit.model import Outcome
+
+LOST = ("dropped", "partly counted", "overwritten")
+
+
+class Results(NamedTuple):
+    """What a consumer that overwrites is left with: each window's last emission, unless that is a retraction."""
+
+    all: list[Emission]  # by key and then by start
+    superseded: set[Emission]  # sessions whose rows are all in a later one
+    compared: list[Emission]  # in transient mode a consumer expects superseded ones, so they are left out here
+
+
+def visible(log: StepLog, query: Query, trace: Trace) -> list[Emission]:
+    """A log always has the flush, and a query may hide it."""
+    return log.emissions if query.flush else [each for each in log.emissions if each.step != trace.flush_step]
+
+
+def last_words(emissions: Sequence[Emission]) -> dict[tuple[str, int, int], Emission]:
+    """Each window's last emission or retraction."""
+    return dict(zip(map(attrgetter("key", "start", "end"), emissions), emissions, strict=True))
+
+
+def results(log: StepLog, query: Query, trace: Trace) -> Results:
+    last = last_words(visible(log, query, trace))
+    found = [last[window] for window in sorted(last) if not last[window].retracts]
+    superseded = _superseded(found) if query.windowing.merges else set()
+    return Results(found, superseded, [each for each in found if each not in superseded] if query.transient else found)
+
+
+def _superseded(sessions: Sequence[Emission]) -> set[Emission]:
+    found = set()
+    later_rows: dict[int, frozenset[int]] = {}  # by row: the rows of a later session that holds it
+    for session, new_rows in with_new_rows(sorted(sessions, key=attrgetter("step", "count"), reverse=True)):
+        if not session.count:
+            continue
+        rows = frozenset(new_rows)  # none, if it shares its members with a later session
+        if not rows or rows <= later_rows.get(min(rows), frozenset()):
+            found.add(session)
+        else:
+            later_rows.update(dict.fromkeys(rows, rows))
+    return found
+
+
+def rows_in(emissions: Sequence[Emission]) -> set[int]:
+    return {row for _, rows in with_new_rows(emissions) for row in rows}
+
+
+def holding_any(emissions: Sequence[Emission], rows: set[int]) -> Iterator[Emission]:
+    """Those that hold at least one of the rows."""
+    first_hit: dict[int, int] = {}  # by list of members: the index of the first of these rows in it
+    for emission, new_rows in with_new_rows(emissions):
+        members = id(emission.members)
+        if members not in first_hit and not rows.isdisjoint(new_rows):
+            first_hit[members] = next(index for index, row in enumerate(emission.members) if row in rows)
+        if first_hit.get(members, emission.count) < emission.count:
+            yield emission
+
+
+def verdicts(outcome: Outcome, results: Results, trace: Trace) -> dict[int, str]:
+    """By row, ticks left out: counted, partly counted, overwritten, pending or dropped."""
+    query, windowing = outcome.rules.query, outcome.rules.windowing
+    shown = visible(outcome.log, query, trace)
+    hidden = outcome.log.emissions[len(shown) :]
+    found = {row: "dropped" for row, key in enumerate(trace.keys, 1) if key}
+    found |= dict.fromkeys(rows_in(hidden), "pending")
+    if len(shown) > len(results.all):
+        found |= dict.fromkeys(rows_in(shown), "overwritten")
+    found |= dict.fromkeys(counted := rows_in(results.all), "counted")
+
+    if windowing.windows_a_row > 1:
+        members: dict[tuple[str, int, int], set[int]] = {}
+        for emission in (*results.all, *hidden):
+            members.setdefault(emission.window, set()).update(emission.members[: emission.count])
+        windows_holding = Counter(row for rows in members.values() for row in rows)
+        for row in counted:
+            if windows_holding[row] < len(windowing.starts(trace.times[row - 1])):
+                found[row] = "partly counted"
+    return found

@@ -1,0 +1,93 @@
+"""A cause as sentences about rows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from labkit.analysis.causes import Cause, case_of
+from labkit.analysis.forecast import Forecast, Forecasts
+from labkit.analysis.groups import Group, Holding
+from labkit.core import FOREVER, listing, noun, spell
+from labkit.model import CAUSES
+
+
+class Side(NamedTuple):
+    name: str
+    forecast: Forecast
+    holding: Holding
+
+
+def explanation(group: Group, cause: Cause, mover: Side, target: Side, forecasts: Forecasts) -> str:
+    """A sentence for each axis that moves rows of its own. Axes that act only together share one."""
+    unaccounted = _rows(mover.holding) ^ _rows(target.holding)
+    stages: list[tuple[list[str], set[int]]] = []  # axes, and the rows that they move
+    waiting: list[str] = []  # axes that have moved no row yet
+    before = _rows(mover.holding)
+    for taken, axis in enumerate(cause.axes, 1):
+        after = _rows(forecasts[cause.mover.taking(cause.axes[:taken], cause.target)].holding(group))
+        waiting.append(axis)
+        if moved := (before ^ after) & unaccounted:
+            stages.append((waiting, moved))
+            waiting, unaccounted = [], unaccounted - moved
+        before = after
+    if waiting and stages and not group.windowing.merges:
+        stages[-1][0].extend(waiting)
+    elif waiting:  # only sessions can differ while they hold the same rows
+        stages.append((waiting, set()))
+    return " ".join(_sentence(group, axes, rows, mover, target) for axes, rows in stages)
+
+
+def _rows(holding: Holding) -> set[int]:
+    return {row for rows in holding for row in rows}
+
+
+def _sentence(group: Group, axes: Sequence[str], rows: set[int], a: Side, b: Side) -> str:
+    if not rows:
+        return f"{_sessions(a, b)} and {_sessions(b, a)}, {_because(group, axes, a, b, [])}."
+    differences = [(has, lacks, own) for has, lacks in ((a, b), (b, a)) if (own := sorted(rows & _rows(has.holding)))]
+    facts = "; ".join(_fact(group, *difference) for difference in differences)
+    return f"{facts}, {_because(group, axes, *differences[0])}."
+
+
+def _fact(group: Group, has: Side, lacks: Side, rows: Sequence[int]) -> str:
+    trace = has.forecast.trace
+    if group.windowing.merges:
+        verb = "drops" if all(map(lacks.forecast.refusals, rows)) else "does not report"
+        return f"{has.name} counts {trace.name_rows(*rows)} and {lacks.name} {verb} {'them' if rows[1:] else 'it'}"
+    where = has.forecast.rules.windowing.label(*trace.when.ends(group.start, group.end))
+    return f"{has.name} counts {trace.name_rows(*rows)} in {where} and {lacks.name} does not"
+
+
+def _sessions(side: Side, other: Side) -> str:
+    shown = side.holding if len(side.holding) <= 4 else side.holding - other.holding or side.holding
+    if not shown:
+        return f"{side.name} has no session here"
+    has = "has"
+    if len(shown) < len(side.holding):
+        has = "has, among others,"
+    elif side.holding < other.holding:
+        has = "has only"
+    sets = (", ".join(map(str, [*rows[:8], "…"] if rows[8:] else rows)) for rows in sorted(shown))
+    return f"{side.name} {has} the {noun(len(shown), 'session')} of rows {listing((f'{{{s}}}' for s in sets), most=4)}"
+
+
+def _because(group: Group, axes: Sequence[str], has: Side, lacks: Side, rows: Sequence[int]) -> str:
+    contrasts = (
+        f"{has.name} {_rule(group, axis, has.forecast, [])}, "
+        f"while {lacks.name} {_rule(group, axis, lacks.forecast, rows)}"
+        for axis in axes
+    )
+    return "because " + "; and because ".join(contrasts)
+
+
+def _rule(group: Group, name: str, forecast: Forecast, lacking: Sequence[int]) -> str:
+    """What an engine does on one axis; with figures, if it refused the first of the rows that it lacks."""
+    axis, value = CAUSES[name], forecast.rules.value(name)
+    if isinstance(value, int):
+        special = {0: "none", FOREVER: "for ever"}.get(value, "any")
+        return axis.words.get(special, axis.words["any"]).format(duration=spell(value, " "))
+    figures = {"window": "", "clock": "clock", "watermark": "watermark"}
+    for refusal in forecast.refusals(lacking[0]) if lacking else ():
+        if group.windowing.merges or refusal.start == group.start:
+            clock = forecast.clock_words(refusal.row) + (f" at row {refusal.row}" if lacking[1:] else "")
+            figures = {"window": f", {forecast.label(refusal)},", "clock": clock, "watermark": clock}
+    return axis.says(value, case_of(forecast.rules, forecast.rules, forecast.trace, group.key)).format(**figures)

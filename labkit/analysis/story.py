@@ -1,0 +1,183 @@
+"""One window's story in each engine: its bounds, the rows that it took and refused, and what fired it."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from labkit.analysis.analysis import Analysis
+from labkit.analysis.reasons import held_back, refused
+from labkit.analysis.results import holding_any, rows_in
+from labkit.core import BadInput, Emission, listing, noun, printable
+from labkit.model import AXES
+from labkit.model.watermark import deliveries, runs_apart
+
+
+def story(run: Analysis, key: str, start: int) -> str:
+    """Engines with the same story share it."""
+    when = run.trace.when
+    run.trace.check_key(key)
+    tellers = [_Teller(run, engine, key, start) for engine in run.finished]
+    emissions = [emission for teller in tellers for emission in teller.emissions]
+    rows = rows_in([emission for emission in emissions if emission.start == start])
+    if not rows and not any(teller.given for teller in tellers):
+        starts = sorted({emission.start for emission in emissions}, key=lambda other: abs(other - start))
+        nearest = f" The nearest start at {listing(map(when, sorted(starts[:8])))}." if starts else ""
+        raise BadInput(f"No window of key {key!r} starts at {when(start)}.{nearest}")
+
+    stories: dict[str, list[str]] = {}
+    for teller in tellers:
+        lines = (textwrap.fill(line, 110, initial_indent="  ", subsequent_indent=" " * 6) for line in teller.tell(rows))
+        stories.setdefault("\n".join(lines), []).append(run.explainer.names[teller.engine])
+    heading = f"Key {printable(key)}, the window that starts at {when(start)}. {when.note}".strip(". ")
+    return "\n\n".join([heading, *(f"{listing(names)}\n{text}" for text, names in stories.items())])
+
+
+class _Teller:
+    """Of one engine."""
+
+    def __init__(self, run: Analysis, engine: str, key: str, start: int) -> None:
+        self.run, self.engine, self.key, self.start = run, engine, key, start
+        self.trace, self.rules, self.model = run.trace, run.outcomes[engine].rules, run.explainer.models.get(engine)
+        self.windowing = self.rules.windowing
+        self.emissions = [emission for emission in run.logs[engine].emissions if emission.key == key]
+        self.key_rows = [row for row, each in enumerate(self.trace.keys, 1) if each == key]
+        self.given = [row for row in self.key_rows if start in self.windowing.starts(self.trace.times[row - 1])]
+        if self.windowing.merges:  # a row that joined an earlier session started none
+            self.given = sorted(set(self.given) - rows_in(self.emissions))
+
+    def tell(self, rows: set[int]) -> Iterator[str]:
+        """`rows` are those that any engine has in the window."""
+        windows = self._windows(rows)
+        for emissions in windows:
+            yield from self._window(emissions)
+        if not windows:
+            yield from self._no_window(self.given or sorted(rows))
+        flags = self.run.flags[self.engine].items()
+        yield from dict.fromkeys(flag.sentence for at, flag in flags if (at.key, at.start) == (self.key, self.start))
+
+    def _operator(self, row: int) -> int:
+        """Which one has this row: each partition may have its own."""
+        return self.trace.inputs[row - 1] if runs_apart(self.trace, self.rules) else 0
+
+    def _windows(self, rows: set[int]) -> list[list[Emission]]:
+        """The emissions of each window to tell of. A session may have another start here, so it is found by its rows."""
+        windows: dict[tuple[int, int, int], list[Emission]] = {}
+        operators: dict[object, int] = {}  # an emission with no rows goes with the one before it
+        for emission in self.emissions:
+            if emission.count:
+                operators[emission.window] = self._operator(emission.members[0])
+            windows.setdefault((emission.start, emission.end, operators.get(emission.window, 0)), []).append(emission)
+        if not self.windowing.merges:
+            return [own for own in windows.values() if own[0].start == self.start]
+        wanted = set(holding_any(self.emissions, rows))
+        found = [own for own in windows.values() if not wanted.isdisjoint(own)]
+        return _fully_grown(found) if self.rules.reports_early else found
+
+    def _window(self, emissions: Sequence[Emission]) -> Iterator[str]:
+        trace, last, took = self.trace, emissions[-1], sorted(rows_in(emissions))
+        operator = self._operator(took[0]) if took else 0
+        label = self.windowing.label(*trace.when.ends(last.start, last.end))
+        if took and runs_apart(trace, self.rules) and self.key in trace.spread_keys:
+            label += f" in partition {printable(trace.partitions[took[0] - 1], 40)}"
+        yield f"{label} took {trace.name_rows(*took)}."
+        if self.model:
+            yield "  " + self.windowing.describe(last, {row: trace.times[row - 1] for row in took}, trace.name_rows)
+            missed = set(self.given if self.windowing.on_grid else self._refused_near(last)) - set(took)
+            yield from self._refusals(sorted(row for row in missed if self._operator(row) == operator))
+            yield from (f"  {sentence}" for sentence in self._firing(emissions, operator))
+        else:
+            steps = listing(dict.fromkeys(emission.step for emission in emissions))
+            yield f"  It was emitted at step {steps}. No model matches this engine here, so no reasons are given."
+        yield from self._overwritten(last, took)
+
+    def _refused_near(self, window: Emission) -> list[int]:
+        reach = self.windowing.size if self.windowing.merges else 0
+        near = range(window.start - reach, window.end + self.windowing.past_label + 1)
+        refusals = self.model.refusals if self.model else lambda _: []
+        return [row for row in self.key_rows if self.trace.times[row - 1] in near and refusals(row)]
+
+    def _refusals(self, rows: Sequence[int]) -> Iterator[str]:
+        for row in rows[:10] if self.model else ():
+            why = refused(self.model, row, self.start if self.windowing.on_grid else None)
+            yield f"  It refused {self.trace.name_rows(row)}: {why}."
+        if rows[10:]:
+            yield f"  It also refused {self.trace.name_rows(*rows[10:])}."
+
+    def _overwritten(self, window: Emission, took: Sequence[int]) -> Iterator[str]:
+        final = next(each for each in reversed(self.emissions) if each.window == window.window)
+        if not final.retracts and (gone := sorted(set(took) - set(final.rows))):
+            hidden = final.step == self.trace.flush_step and not self.rules.query.flush
+            if not hidden:
+                yield f"  The result of step {final.step} overwrote that, and lacks {self.trace.name_rows(*gone)}."
+
+    def _firing(self, emissions: Sequence[Emission], operator: int) -> Iterator[str]:
+        trace, rules = self.trace, self.rules
+        end = emissions[0].end + self.windowing.past_label
+        needed = end + rules.watermark_delay  # the event time that makes it due
+        rows = list(deliveries(trace, rules))[operator]
+        closer = next((row for row, *_, max_time in rows if max_time >= needed), None)
+        due = trace.steps[closer - 1] if closer else trace.flush_step
+        steps = list(dict.fromkeys(emission.step for emission in emissions if not emission.retracts))
+        early, since_due = [step for step in steps if step < due], [step for step in steps if step >= due]
+        if early:
+            yield f"It was reported early, at {noun(len(early), 'step')} {listing(early)}."
+        if emissions[-1].retracts:
+            yield f"It was retracted at step {emissions[-1].step}, when it became part of a larger session."
+        elif closer:
+            yield f"{self._closing(closer, needed)}, which made it due{self._fired(due, since_due)}."
+            if late := since_due[1:]:
+                yield f"Late rows fired it again, at {noun(len(late), 'step')} {listing(late)}."
+        else:
+            waited = f"No row reached {trace.when(needed)}"
+            if rules.watermark_is_held:
+                waited = "The clock was held"
+            elif why := held_back(rules, trace, end):
+                waited = f"The watermark did not reach {trace.when(end)}{why}"
+            yield f"{waited}, so {'only the flush fired it' if since_due and rules.query.flush else 'it never came due'}."
+
+    def _closing(self, row: int, needed: int) -> str:
+        trace, rules, key = self.trace, self.rules, self.trace.keys[row - 1]
+        who = "R" + trace.name_rows(row)[1:]
+        if key != self.key:
+            who += f", of key {printable(key, 40)}," if key else ", a tick,"
+        places = {"slowest": " in the slowest partition", "separate": " in its partition", "fastest": ""}
+        where = places[rules.profile.partitions] if trace.partition_count > 1 else ""
+        if trace.times[row - 1] < needed or (rules.idleness and where):
+            return f"{who} came when every partition had reached {trace.when(needed)} or was idle"
+        first = "first tick" if rules.query.clock == "ticks" else "first"
+        return f"{who} was the {first} to reach {trace.when(needed)}{where}"
+
+    def _fired(self, due: int, steps: Sequence[int]) -> str:
+        if not steps:
+            return ""
+        if steps[0] == self.trace.flush_step:
+            return f", but {'only the flush' if self.rules.query.flush else 'no further step'} came to fire it"
+        return " and fired it" if steps[0] == due else f", and it fired at step {steps[0]}"
+
+    def _no_window(self, rows: Sequence[int]) -> Iterator[str]:
+        yield "There is no such result."
+        windowing, start = self.windowing, self.start
+        if not self.model:
+            return
+        edge_on_grid = start + windowing.size if windowing.grid == "end" else start
+        if not windowing.on_grid:
+            yield from self._refusals([row for row in rows if self.model.refusals(row)])
+        elif start < 0 and windowing.negative_starts == "skipped":
+            yield f"  This engine {AXES['negative_starts'].words['skipped']}."
+        elif (edge_on_grid - windowing.offset) % windowing.slide:
+            yield f"  This engine {AXES['grid'].words[windowing.grid]}."
+        elif self.given:
+            yield from self._refusals(self.given)
+        else:
+            yield f"  No row falls in {windowing.label(*self.trace.when.ends(start, start + windowing.size))}."
+
+
+def _fully_grown(sessions: list[list[Emission]]) -> list[list[Emission]]:
+    """Each size that a session passed through has a label. This leaves out those that a larger one contains."""
+    longest: dict[int, int] = {}  # by list of members: how much of it was ever emitted
+    for own in sessions:
+        for emission in own:
+            longest[id(emission.members)] = max(emission.count, longest.get(id(emission.members), 0))
+    # Most are a mere beginning of a later one's members, which is quick to see.
+    left = [own for own in sessions if any(each.count == longest[id(each.members)] > 0 for each in own)]
+    rows = [rows_in(own) for own in left]
+    return [own for own, held in zip(left, rows, strict=True) if not any(held < other for other in rows)]

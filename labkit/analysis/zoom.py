@@ -1,0 +1,139 @@
+"""An analysis narrowed to one key and a range of event time. Its clocks are those of the whole trace."""
+
+from collections import Counter
+from functools import cached_property
+
+from labkit.analysis.analysis import Analysis
+from labkit.analysis.explainer import Explainer
+from labkit.analysis.flags import Flag
+from labkit.analysis.results import Results, holding_any, rows_in
+from labkit.core import BadInput, Emission, StepLog, printable
+
+MAX_LINES = 30
+
+Place = tuple[str, int, int]  # key, start, end
+
+
+class Zoomed(Analysis):
+    """It holds only the windows in view, and rows keep their numbers. What is not given is chosen."""
+
+    def __init__(self, whole: Analysis, key: str | None, start: int | None, end: int | None) -> None:
+        super().__init__(whole.trace, whole.query, whole.outcomes.values())
+        self.whole: Analysis = whole.whole if isinstance(whole, Zoomed) else whole
+        if key is not None:
+            self.trace.check_key(key)
+        span = None
+        if start is not None:
+            span = start, start + self.query.size if end is None else end
+        elif end is not None:
+            span = end - self.query.size, end
+        if span and span[0] >= span[1]:
+            raise BadInput(f"A zoom's start must be before its end, unlike {self.trace.when.span(*span)}.")
+        if span:
+            self.key, (self.start, self.end) = key or worst_place(self.whole, None, span)[0], span
+        else:
+            self.key, self.start, self.end = worst_place(self.whole, key)
+        if not self.rows:
+            raise BadInput(f"Key {self.key!r} has no row from {self.trace.when.span(self.start, self.end)}.")
+
+    def in_view(self, start: int, end: int) -> bool:
+        """Off the grid, the end in a label may be a row's own time."""
+        return start < self.end and (end > self.start if self.query.windowing.on_grid else end >= self.start)
+
+    @cached_property
+    def results(self) -> dict[str, Results]:
+        if self.query.windowing.merges:  # a whole group, though one engine's session in it may be out of range
+            groups = [each for each in self.whole.groups if each.key == self.key and self.in_view(each.start, each.end)]
+            shown = {name: [each for group in groups for each in group.results.get(name, ())] for name in self.outcomes}
+        else:
+            shown = {name: self._windows_in_view(own.all) for name, own in self.whole.results.items()}
+        return {name: Results(own, self.whole.results[name].superseded, own) for name, own in shown.items()}
+
+    @cached_property
+    def rows(self) -> list[int]:
+        """The key's rows that are in range or in a window in view."""
+        shown = [result for own in self.results.values() for result in own.all]
+        low = min([self.start, *(result.start for result in shown)])
+        high = max([self.end, *(result.end for result in shown)])
+        rows = enumerate(zip(self.trace.keys, self.trace.times, strict=True), 1)
+        return sorted({row for row, (key, time) in rows if key == self.key and low <= time < high} | rows_in(shown))
+
+    @cached_property
+    def verdicts(self) -> dict[str, dict[int, str]]:
+        return {name: {row: own[row] for row in self.rows} for name, own in self.whole.verdicts.items()}
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return self.whole.explainer
+
+    @cached_property
+    def flags(self) -> dict[str, dict[Emission, Flag]]:
+        return self.whole.flags
+
+    @cached_property
+    def logs(self) -> dict[str, StepLog]:
+        logs = {}
+        for name, log in self.whole.logs.items():
+            if self.query.windowing.merges:
+                labels = {each.window for each in holding_any(log.emissions, set(self.rows))}
+                emissions = [each for each in log.emissions if each.window in labels]
+            else:
+                emissions = self._windows_in_view(log.emissions)
+            steps = {self.trace.steps[row - 1] for row in self.rows} | {each.step for each in emissions}
+            logs[name] = StepLog(emissions, {step: log.clocks[step] for step in sorted(steps) if step in log.clocks})
+        return logs
+
+    @property
+    def title(self) -> str:
+        return f"{self.whole.title}; key {printable(self.key, 40)}, {self.trace.when.span(self.start, self.end)}"
+
+    def sample(self) -> list[int]:
+        """The rows to draw. They are sorted into kinds, by what they did and their fate, and each kind has a share."""
+        final = [result for own in self.results.values() for result in own.all]
+        kinds: dict[object, set[int]] = {
+            "fires": {result.step for result in final},
+            "opens": {result.rows[0] for result in final if result.count},
+            "updates": {emission.step for log in self.logs.values() for emission in log.emissions},
+        }
+        for row in self.rows:
+            kinds.setdefault(tuple(own[row] for own in self.verdicts.values()), set()).add(row)
+        hidden = set() if self.query.flush else {self.trace.flush_step}
+        chosen: set[int] = set()
+        for done, rows in enumerate(sorted(kinds.values(), key=len)):
+            new = sorted(rows - chosen - hidden)
+            share = min(max((MAX_LINES - len(chosen)) // (len(kinds) - done), 1), len(new))
+            chosen.update(new[at * len(new) // share] for at in range(share))
+        return sorted(chosen)
+
+    def _windows_in_view(self, emissions: list[Emission]) -> list[Emission]:
+        return [each for each in emissions if each.key == self.key and self.in_view(each.start, each.end)]
+
+
+def worst_place(run: Analysis, key: str | None = None, span: tuple[int, int] | None = None) -> Place:
+    """Of that key and in that span: where engines differ most, or else lose most, or else the first row."""
+    trace, size = run.trace, run.query.size
+    grid = run.query.slide or size
+
+    def wanted(place: Place) -> bool:
+        own_key, start, end = place
+        return own_key != "" and key in (None, own_key) and (not span or (start < span[1] and end > span[0]))
+
+    def around(row: int) -> Place:
+        time = trace.times[row - 1]
+        start = time - (time - run.query.phase) % grid
+        return trace.keys[row - 1], start, start + grid
+
+    disputed: Counter[Place] = Counter()
+    for group in run.divergences:
+        held = [{row for rows in holding for row in rows} for holding in group.holdings.values()]
+        place = group.key, max(group.start, group.end - 3 * size), group.end
+        disputed[place] = 1 + len(set.union(*held) - set.intersection(*held))
+    lost = Counter(around(row) for rows in run.lost.values() for row in rows)
+    worst = (
+        max(filter(wanted, disputed), key=disputed.__getitem__, default=None)
+        or max(filter(wanted, lost), key=lost.__getitem__, default=None)
+        or next(filter(wanted, map(around, range(1, len(trace) + 1))), None)
+    )
+    if not worst:
+        raise BadInput("There is no row there to zoom in on.")
+    return worst[0], worst[1], max(worst[2], worst[1] + 1)

@@ -1,0 +1,60 @@
+"""`atlas`: every behaviour on every engine."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+import pandas as pd
+
+from labkit.api.comparison import Comparison, run
+from labkit.api.trace import example
+from labkit.core import MAIN, EngineWarning
+from labkit.engines.choice import Engines, choose
+from labkit.tools.behaviours import BEHAVIOURS
+from labkit.views.display import Chart
+
+
+class Atlas(Mapping[str, Comparison]):
+    """From each behaviour's name to the run that shows it."""
+
+    def __init__(self, runs: Mapping[str, Comparison]) -> None:
+        self._runs = runs
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """`behaviour, claim, engine, answer, source`. The answer is `yes` or `no`, or the state if it did not run."""
+        lines = [
+            (name, behaviour.claim, engine, behaviour.answer(self[name].analysis, engine), outcome.engine.source)
+            for name, behaviour in BEHAVIOURS.items()
+            for engine, outcome in self[name].analysis.outcomes.items()
+        ]
+        return pd.DataFrame(lines, columns=["behaviour", "claim", "engine", "answer", "source"])
+
+    def chart(self) -> Chart:
+        """The matrix of behaviours against engines."""
+        from labkit.views.atlas import atlas_chart
+
+        return atlas_chart(self.cells, list(self["boundary"].analysis.outcomes.values()))
+
+    def __getitem__(self, name: str) -> Comparison:
+        return self._runs[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._runs)
+
+    def __len__(self) -> int:
+        return len(self._runs)
+
+    def __repr__(self) -> str:
+        matrix = self.cells.pivot_table("answer", "behaviour", "engine", aggfunc="first", sort=False)
+        return matrix.to_string()
+
+
+def atlas(*, engines: Engines = MAIN, cache: bool = True) -> Atlas:
+    """Run every behaviour's trace through the engines. `labkit.example` has each trace under the behaviour's name."""
+    chosen = choose(engines)
+    with warnings.catch_warnings(record=True, action="always", category=EngineWarning) as troubles:
+        runs = {name: run(example(name), each.query, engines=chosen, cache=cache) for name, each in BEHAVIOURS.items()}
+    for trouble in dict.fromkeys(str(each.message) for each in troubles or ()):  # once, not for each behaviour
+        warnings.warn(trouble, EngineWarning, stacklevel=2)
+    return Atlas(runs)

@@ -1,0 +1,28 @@
+"""The `labkit` command. Each subcommand imports what it needs when it runs, so that --help is quick."""
+
+import typer
+
+from labkit.cli.explore import diagnose, profile, sweep
+from labkit.cli.live import bench, evaluate, publish
+from labkit.cli.options import command
+from labkit.cli.reproduce import reproduce, verify
+from labkit.cli.run import run, shrink
+from labkit.cli.setup import engines, lab
+from labkit.cli.validate import check, roundtrip, study
+
+app = typer.Typer(
+    help="Run one trace through real stream engines, and see why their windows differ.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for group in (
+    (run, shrink, profile, sweep, diagnose),
+    (check, study, roundtrip),
+    (bench, evaluate, publish),
+    (engines, lab, reproduce, verify),
+):
+    for body in group:
+        app.command()(command(body))

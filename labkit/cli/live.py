@@ -1,0 +1,100 @@
+"""`labkit bench`, `evaluate` and `publish`."""
+
+import re
+import shlex
+import shutil
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable
+from datetime import datetime
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import labkit as lk
+from labkit.cli.options import ENGINE_TROUBLE, VIOLATIONS, Chart, Columns, Engines, Format, Group, NoCache, Printing, Window
+from labkit.cli.outputs import note, print_csv, print_json, save_chart
+from labkit.core import MAIN, BadInput, EngineWarning, Trace, Unavailable, listing, percent, plural, printable, spell
+
+_PLURALS = {"pipeline": "pipelines", "rate": "rates", "guarantee": "guarantees"}
+_WORKLOADS = (
+    "latency, throughput, startup-burst, periodic-bursts, scalability, master-failure, worker-failure or job-failure."
+)
+
+
+def bench(
+    *,
+    workload: Annotated[str, Argument(help=_WORKLOADS)],
+    framework: Annotated[str, Option(metavar="A,B", help="Of flink, kafka, spark and dstreams; or all.")],
+    folder: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="For the raw results; runs that it holds are kept. By default, a new one."),
+    ] = None,
+    matrix: Group,
+    format: Printing = Format.table,
+    chart: Chart = None,
+) -> None:
+    """Run a workload on a real broker and cluster, once for each combination of the options. Each takes 2 minutes.
+
+    Exit status: 0 done, whatever the job lost; 2 bad input; 3 a part failed to start or is not installed.
+    """
+    from labkit import live
+
+    folder = folder or Path(f"{workload}-{datetime.now():%Y%m%d-%H%M%S}")
+    settings = {_PLURALS.get(name, name): value for name, value in matrix.items() if value is not None}
+    try:
+        report = live.bench(workload, framework, folder=folder, **settings)
+    except KeyboardInterrupt:
+        note(f"\nStopped. To resume, run the same command with --folder {shlex.quote(str(folder))}")
+        raise
+    _print(report, format, chart)
+    if len(report.figures) and folder.is_dir():
+        note(f"The raw results are in {folder}. To see this again: labkit evaluate {shlex.quote(str(folder))}")
+
+
+def evaluate(
+    folder: Annotated[Path, Argument(metavar="DIR", help="What `bench` wrote.")],
+    format: Printing = Format.table,
+    chart: Chart = None,
+) -> None:
+    """Work out the figures of live runs from their raw files."""
+    from labkit import live
+
+    _print(live.evaluate(folder), format, chart)
+
+
+def publish(
+    *,
+    source: Group,
+    kafka: Annotated[str, Option(metavar="HOST:PORT", help="The broker, such as the fraud demo's.")],
+    topic: Annotated[str, Option(metavar="NAME", help="It is made if it is not there.")] = "stocks",
+    append: Annotated[bool, Option("--append", help="Write to a topic that the lab did not make.")] = False,
+    reading: Group,
+) -> None:
+    """Write a trace to a Kafka topic."""
+    from labkit import live
+    from labkit.cli import inputs
+
+    live.publish(trace := inputs.trace(source, reading), kafka, topic, append=append)
+    note(f"Published {plural(len(trace), 'row')} to {topic}.")
+
+
+def _print(report: Any, format: str, chart: Path | None) -> None:
+    if format == "json":
+        lines = report.figures.to_dict("records")
+        figures = [{name: cell for name, cell in line.items() if cell == cell} for line in lines]  # without NaN
+        print_json(figures=figures, **{n: getattr(report, n) for n in ("rungs", "events", "series", "skipped")})
+    elif format == "csv":
+        print_csv(report.figures)
+        for why in report.skipped:
+            note(why)
+    else:
+        print(report)
+    if len(report.figures):
+        save_chart(report.chart, chart)
+    elif chart:
+        note(f"Nothing ran, so {chart} was not written.")

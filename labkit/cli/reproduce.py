@@ -1,0 +1,53 @@
+"""`labkit reproduce` and `verify`."""
+
+import re
+import shlex
+import shutil
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable
+from datetime import datetime
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import labkit as lk
+from labkit.cli.options import ENGINE_TROUBLE, VIOLATIONS, Chart, Columns, Engines, Format, Group, NoCache, Printing, Window
+from labkit.cli.outputs import note, print_csv, print_json, save_chart
+from labkit.core import MAIN, BadInput, EngineWarning, Trace, Unavailable, listing, percent, plural, printable, spell
+
+
+def reproduce(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="A new or empty folder.")] = Path("reproduction"),
+    only: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Just this notebook: 06, or paper. Repeatable.")
+    ] = None,
+    parameter: Annotated[
+        list[str] | None,
+        Option("--parameter", "-p", metavar="NAME=VALUE", help="For notebooks that have it. Repeatable."),
+    ] = None,
+) -> int:
+    """Execute the notebooks on the real engines, cache off, and write them with figures, tables and a manifest.
+
+    Exit status: 0 done, 1 a notebook's claim did not hold, 2 bad input, 3 an engine failed or is not installed.
+    """
+    from labkit.api.reproduce import reproduce
+
+    errors = reproduce(folder, only or [], parameter or [])
+    return ENGINE_TROUBLE if "EngineWarning" in errors else VIOLATIONS if errors else 0
+
+
+def verify(
+    folder: Annotated[Path, Argument(metavar="DIR", help="What `reproduce` or `study` wrote, or a live run.")],
+) -> int:
+    """Check a study or a reproduction against its manifest, and a reproduction's tables against the lab's.
+
+    Exit status: 0 all is as it should be, 1 something differs, 2 bad input.
+    """
+    from labkit.api.verify import verify
+
+    return 0 if verify(folder) else VIOLATIONS

@@ -1,0 +1,143 @@
+"""`labkit run` and `shrink`."""
+
+import re
+import shlex
+import shutil
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable
+from datetime import datetime
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import labkit as lk
+from labkit.cli.options import ENGINE_TROUBLE, VIOLATIONS, Chart, Columns, Engines, Format, Group, NoCache, Printing, Window
+from labkit.cli.outputs import note, print_csv, print_json, save_chart
+from labkit.core import MAIN, BadInput, EngineWarning, Trace, Unavailable, listing, percent, plural, printable, spell
+
+_TIMELINES_UP_TO = 200  # rows; a longer trace gets the overview
+
+
+def run(
+    *,
+    source: Group,
+    query: Group,
+    engines: Engines = None,
+    reading: Group,
+    zoom: Group,
+    steps: Annotated[bool, Option("--steps", help="Print the step log instead of the results.")] = False,
+    verdicts: Annotated[bool, Option("--verdicts", help="Print what became of each row, and why.")] = False,
+    divergences: Annotated[bool, Option("--divergences", help="Print only what differs, with causes.")] = False,
+    why: Annotated[str | None, Option(metavar="KEY:START", help="Tell one window's story in each engine.")] = None,
+    format: Printing = Format.table,
+    chart: Chart = None,
+    export: Annotated[
+        Path | None, Option(metavar="DIR", help="Write a project that replays the run on the one engine named.")
+    ] = None,
+    no_cache: NoCache = False,
+) -> int:
+    """Run a trace through the engines and print their results side by side.
+
+    Exit status: 0 done, 2 bad input, 3 an engine failed or is not installed.
+    """
+    from labkit.cli import inputs
+
+    flags = {"steps": steps, "verdicts": verdicts, "divergences": divergences, "why": why is not None}
+    views = [name for name, given in flags.items() if given]
+    if len(views) > 1:
+        raise BadInput(f"Choose one of {listing(f'--{view}' for view in views)}.")
+    if why is not None and (format != "table" or ":" not in why):
+        raise BadInput("--why takes a window's key and start, as in --why A:14, and prints text only.")
+    trace, asked, names = inputs.scenario(source, query, reading, engines)
+    window = None if why is None else inputs.window(why, trace)
+    if export and len(names) != 1:
+        raise BadInput("--export writes one engine's project. Name it, as in --engines flink.")
+
+    whole = lk.run(trace, asked, engines=names, cache=not no_cache)
+    shown = _zoomed(whole, zoom) or whole
+    if window:
+        print(shown.why(*window))
+    else:
+        _print(shown, format, views[0] if views else "results")
+    for remark in whole.analysis.remarks:
+        note(remark)
+    if chart:
+        _draw(shown, chart, overview=shown is whole and len(trace) > _TIMELINES_UP_TO)
+    if export and whole.analysis.finished:
+        note(f"Wrote {whole.export(names[0], export)}. Its README says how to run it.")
+    return ENGINE_TROUBLE if whole.status["state"].isin(["unavailable", "failed"]).any() else 0
+
+
+def shrink(
+    *,
+    source: Group,
+    query: Group,
+    engines: Annotated[str, Option(metavar="A,B", help="The two engines that differ.")],
+    cause: Annotated[str | None, Option(metavar="AXES", help="The cause to keep. By default, the first.")] = None,
+    reading: Group,
+    zoom: Group,
+    no_cache: NoCache = False,
+) -> int:
+    """Print, as a CSV trace, the few rows on which two engines still differ for the same cause.
+
+    Exit status: 0 done, 2 bad input or no difference, 3 the real engines did not confirm it.
+    """
+    from labkit.cli import inputs
+    from labkit.engines.choice import choose
+    from labkit.tools.run import checked, modelled
+
+    trace, asked, names = inputs.scenario(source, query, reading, engines)
+    if len(names) != 2:
+        raise BadInput(f"Name two different engines, as in --engines flink,spark, not {','.join(names)!r}.")
+    view = None
+    if any(each is not None for each in zoom.values()):
+        if cause:
+            raise BadInput("Give --cause or a zoom, not both.")
+        models = [modelled(engine, trace, checked(trace, asked)) for engine in choose(names)]
+        view = _zoomed(lk.Comparison(trace, asked, models), zoom)
+    (a, b), cache = names, not no_cache
+    with warnings.catch_warnings(record=True, action="always", category=EngineWarning) as caught:
+        small = view.shrink(a, b, cache=cache) if view else lk.shrink(trace, asked, a, b, cause=cause, cache=cache)
+    print_csv(small.to_frame())
+    note("\n".join(small.notes))
+    return ENGINE_TROUBLE if any(each.category is EngineWarning for each in caught or ()) else 0
+
+
+def _zoomed(whole: "lk.Comparison", zoom: Group) -> Any:
+    """None if no zoom was asked for, or there is nothing to zoom in on."""
+    asked = whole.analysis.finished and any(each is not None for each in zoom.values())
+    return whole.zoom(zoom["zoom"] or None, zoom["since"], zoom["until"]) if asked else None
+
+
+def _print(run: "lk.Comparison", format: str, view: str) -> None:
+    from labkit.drawing.table import MAX_LINES, side_by_side
+    from labkit.views.text import as_table, as_text
+
+    if format == "json":
+        print_json(query=run.query.settings(), **{n: getattr(run, n) for n in ("status", "results", "steps", view)})
+    elif format == "csv":
+        print_csv(getattr(run, view))
+        note(f"The cadence is {run.trace.cadence}.")
+    elif view == "results":
+        most = None if len(run.analysis.groups) <= 2000 else MAX_LINES
+        print(as_text(side_by_side(run.analysis, most, remarks=False), colour=sys.stdout.isatty()))
+    else:
+        frame = getattr(run, view).drop(columns="explanation", errors="ignore")
+        print(as_text(as_table(run.analysis.title, frame, run.trace.when)))
+
+
+def _draw(run: "lk.Comparison", path: Path, overview: bool) -> None:
+    from labkit.views.figure import stacked
+
+    if not run.analysis.finished:
+        note("No engine ran to the end, so there is no chart.")
+    elif overview:
+        save_chart(run.overview_chart, path)
+        note("That is an overview. For the timelines, add --zoom KEY, --from TIME and --to TIME.")
+    else:
+        save_chart(lambda: stacked(run.lifecycle_chart(), run.divergence_chart()), path)

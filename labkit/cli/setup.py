@@ -1,0 +1,106 @@
+"""`labkit engines` and `lab`."""
+
+import re
+import shlex
+import shutil
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable
+from datetime import datetime
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import labkit as lk
+from labkit.cli.options import ENGINE_TROUBLE, VIOLATIONS, Chart, Columns, Engines, Format, Group, NoCache, Printing, Window
+from labkit.cli.outputs import note, print_csv, print_json, save_chart
+from labkit.core import MAIN, BadInput, EngineWarning, Trace, Unavailable, listing, percent, plural, printable, spell
+
+_FOLDER = Path("window-lab")
+
+
+def engines(
+    install: Annotated[bool, Option("--install", help="Fetch and build everything, for use offline.")] = False,
+    engines: Annotated[
+        str | None, Option(metavar="A,B", help="Only these. By default all seven, the paper's, and the live parts.")
+    ] = None,
+) -> int:
+    """Show which engines are ready, and the command that mends each that is not."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from labkit.core import CATALOG, PAPER
+    from labkit.engines import progress
+    from labkit.engines.choice import choose
+    from labkit.engines.real import RealEngine
+    from labkit.engines.task import Task
+    from labkit.live import parts
+    from labkit.paths import cache_dir
+
+    def state(check: Callable[[], bool], prepare: Callable[[Task], object], task: Task) -> str:
+        task.check()
+        try:
+            if install:
+                prepare(task)
+            return "ready" if check() else "downloads on first use. For use offline, run: labkit engines --install"
+        except (Unavailable, OSError) as error:
+            return f"unavailable. {error}"
+
+    items: dict[str, tuple[str, Callable[[Task], str]]] = {}  # by name: its version, and how to find its state
+    for each in choose([*CATALOG, *(name.partition(":")[0] for name in PAPER)] if engines is None else engines):
+        work = partial(state, each.check, each.prepare) if isinstance(each, RealEngine) else lambda _: "ready"
+        items[each.name] = each.version, work
+    for part, version in parts.PARTS.items() if engines is None else ():
+        items[f"live {part}"] = version, partial(state, partial(parts.check, part), partial(parts.install, part))
+    tasks = {name: Task() for name in items}
+    with ThreadPoolExecutor(2) as threads:
+        futures = {name: threads.submit(work, tasks[name]) for name, (_, work) in items.items()}
+        if install:
+            progress.watch({name: (futures[name], tasks[name]) for name in items})
+    for name, (version, _) in items.items():
+        print(f"{name:{max(map(len, items))}}  {version:7}  {futures[name].result()}")
+    print(f"\nJars, drivers and results are kept in {cache_dir()}")
+    return ENGINE_TROUBLE if install and any(future.result() != "ready" for future in futures.values()) else 0
+
+
+def lab(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where your copies of the notebooks go.")] = _FOLDER,
+) -> None:
+    """Copy the notebooks to DIR, never over a changed one, and open JupyterLab."""
+    from jupyterlab.labapp import LabApp
+
+    first = copy_notebooks(folder)[0]
+    # JupyterLab runs in this process, so it ends with it.
+    LabApp.launch_instance(
+        [
+            "--ServerApp.ip=127.0.0.1",
+            "--ServerApp.allow_root=True",  # as in a container; it still asks for its token
+            f"--ServerApp.root_dir={folder.resolve()}",
+            f"--LabApp.default_url=/lab/tree/{first.name}",
+            # JupyterLab would otherwise call out to the network.
+            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+            "--LabApp.extension_manager=readonly",
+        ]
+    )
+
+
+def copy_notebooks(folder: Path) -> list[Path]:
+    """Copy those that are not there yet. Returns all of them, in teaching order."""
+    from labkit.paths import bundled
+
+    copies = []
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for original in sorted(bundled("notebooks").glob("*.ipynb")):
+            copy = folder / original.name
+            if not copy.exists():
+                shutil.copyfile(original, copy)
+            elif copy.read_bytes() != original.read_bytes():
+                note(f"Kept your {copy}. Rename it to get a fresh one.")
+            copies.append(copy)
+    except OSError as error:
+        raise BadInput(f"Cannot copy the notebooks to {folder}: {error.strerror}.") from None
+    return copies

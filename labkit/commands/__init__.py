@@ -1,1 +1,0 @@
-"""What each subcommand of `labkit` does. cli.py has their options."""

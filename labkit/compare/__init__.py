@@ -1,1 +1,0 @@
-"""From step logs to results, verdicts, groups and tables."""

@@ -1,0 +1,98 @@
+"""The engines that come with the lab: the options that each takes, and what it cannot do."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from labkit.core.durations import FOREVER
+from labkit.core.query import Query
+from labkit.core.trace import Trace
+from labkit.core.windows import Difference, Session, Windowing
+
+
+@dataclass(frozen=True)
+class Request:
+    """What an engine is asked to run."""
+
+    trace: Trace
+    query: Query
+    windowing: Windowing  # with this engine's edges
+    wait: int  # its delay plus its lateness
+
+
+def _difference_windows(request: Request) -> Iterator[str]:
+    if isinstance(request.windowing, Difference):
+        yield "Only Kafka Streams has difference windows."
+
+
+def _sessions(request: Request) -> Iterator[str]:
+    if isinstance(request.windowing, Session):
+        yield "Storm's windowed bolts have no session windows."
+
+
+def _gaps(request: Request) -> Iterator[str]:
+    if request.query.slide > request.query.size:
+        yield "The slide may not be longer than the window."
+
+
+def _rows_in_gaps(request: Request) -> Iterator[str]:
+    if any(_gaps(request)):
+        for row in request.trace.rows():
+            if row.key and not request.windowing.starts(row.time):
+                yield (
+                    "The slide is longer than the window, and Beam fails on a row between two windows, "
+                    f"as row {row.number} is."
+                )
+
+
+def _offsets(request: Request) -> Iterator[str]:
+    if request.query.phase:
+        yield "Windows are aligned to time 0 and take no offset."
+
+
+def _ticks(request: Request) -> Iterator[str]:
+    if request.query.clock == "ticks":
+        yield "It takes its clock from the rows' own times, and cannot be handed a watermark."
+
+
+def _negative_times(request: Request) -> Iterator[str]:
+    if (earliest := request.trace.earliest) < 0:
+        yield f"Kafka refuses times below 0, and row {request.trace.times.index(earliest) + 1} has {earliest}."
+
+
+def _long_durations(request: Request) -> Iterator[str]:
+    if request.query.size + request.query.slide >= 2**31 or 2**31 <= request.wait < FOREVER:
+        yield (
+            "Storm's durations are 32-bit: size + slide, and delay + lateness, must each be under 2^31 ms (24.8 days)."
+        )
+
+
+@dataclass(frozen=True)
+class Product:
+    title: str
+    version: str
+    refuses: tuple[Callable[[Request], Iterator[str]], ...]
+    options: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # with their values, the default first
+    durations: tuple[str, ...] = ("delay", "lateness")  # its options that take one
+    step_seconds: float = 0  # roughly what a step costs, if that is far more than a row does
+
+    def refusal(self, request: Request) -> str | None:
+        return next((reason for check in self.refuses for reason in check(request)), None)
+
+
+_PANES = {"panes": ("accumulating", "discarding")}
+_WATERMARK = {"watermark": ("stock", "max")}
+_MODES = {"mode": ("auto", "complete"), "no_data_batches": ("on", "off")}
+_WITH_IDLENESS = ("delay", "lateness", "idleness")
+
+CATALOG = {
+    "beam": Product("Beam", "2.76.0", (_rows_in_gaps, _difference_windows), _PANES, step_seconds=0.002),
+    "flink": Product("Flink", "2.3.0", (_difference_windows,), _WATERMARK, _WITH_IDLENESS),
+    "spark": Product("Spark", "4.3.0", (_difference_windows, _gaps, _ticks), _MODES, step_seconds=0.13),
+    "kafka": Product("Kafka Streams", "4.4.0", (_offsets, _negative_times, _gaps, _ticks), {"cache": ("on", "off")}),
+    "storm": Product("Storm", "2.8.3", (_sessions, _offsets, _long_durations, _difference_windows, _ticks)),
+    "beam-python": Product("Beam Python", "2.61.0", (_difference_windows,), _PANES, step_seconds=0.02),
+    "flink-python": Product("PyFlink", "2.3.0", (_difference_windows,), _WATERMARK, _WITH_IDLENESS),
+}
+
+MAIN = ("beam", "flink", "spark", "kafka", "storm")
+PAPER = ("beam@2.68.0", "flink@1.18.1:watermark=max", "spark@3.5.1", "kafka@3.9.1", "storm@2.6.0")

@@ -1,0 +1,73 @@
+"""Times for people: plain ms, or dates in a zone if the trace has real ones."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
+
+from labkit.core.errors import BadInput
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MS = timedelta(milliseconds=1)
+
+
+def zone_named(name: str) -> tzinfo:
+    if offset := re.fullmatch(r"(?:UTC|GMT)?([-+])([01]?[0-9])(?::?([0-5][0-9]))?", str(name).upper()):
+        ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(ahead if offset[1] == "+" else -ahead)
+    try:
+        return UTC if str(name).upper() in ("UTC", "Z") else ZoneInfo(name)
+    except (KeyError, ValueError, OSError, TypeError):
+        raise BadInput(f"There is no zone {name!r}. Write one such as Europe/Berlin, UTC or +05:30.") from None
+
+
+@dataclass(frozen=True)
+class Dates:
+    """With no zone, a time shows as its number. A time on `day` shows without its date."""
+
+    zone: tzinfo | None = None
+    day: date | None = None
+
+    @classmethod
+    def of(cls, times: Sequence[int], zone: str) -> "Dates":
+        if not zone:
+            return cls()
+        sample, dates = sorted(times[:: len(times) // 1000 + 1]), cls(zone_named(zone))
+        early, late = (dates.moment(sample[len(sample) * tenth // 10]) for tenth in (1, 8))
+        return cls(dates.zone, early.date()) if early and late and early.date() == late.date() else dates
+
+    def moment(self, ms: float) -> datetime | None:
+        with suppress(OverflowError):
+            return (EPOCH + ms * MS).astimezone(self.zone) if self.zone else None
+        return None
+
+    def __call__(self, ms: float, day: date | None = None) -> str:
+        if not (at := self.moment(ms)):
+            return str(ms)
+        clock = at.time().isoformat("milliseconds" if at.microsecond else "seconds")
+        if at.fold:  # the hour that comes twice when summer time ends
+            clock += f" {at.tzname()}"
+        return clock if at.date() == (day or self.day) else f"{at.date()} {clock}"
+
+    def in_full(self, ms: int) -> str:
+        """As a reader takes it back, in this zone."""
+        if not (at := self.moment(ms)) or not 1678 < at.year < 2261:
+            return str(ms)
+        twice = at.utcoffset() != at.replace(fold=1 - at.fold).utcoffset()
+        return (at if twice else at.replace(tzinfo=None)).isoformat(" ", "milliseconds").removesuffix(".000")
+
+    def ends(self, start: int, end: int) -> tuple[str, str]:
+        """The end repeats no date."""
+        first = self.moment(start)
+        return self(start), self(end, first.date() if first else None)
+
+    def span(self, start: int, end: int) -> str:
+        return " to ".join(self.ends(start, end))
+
+    @property
+    def note(self) -> str:
+        if self.day:
+            return f"Times are in {self.zone}, on {self.day} unless dated."
+        return f"Times are in {self.zone}." if self.zone else ""

@@ -1,0 +1,99 @@
+"""The step log: the one record that every engine writes and everything else reads."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+_FIGURES = attrgetter("step", "key", "start", "end", "count", "units", "retracts")
+
+
+@dataclass(eq=False, slots=True)
+class Emission:
+    """One output of an engine, under the engine's own label for the window.
+
+    A window that fires n times would cost n² if each emission listed its rows. So its emissions share one list of
+    `members`, to which each adds only what is new, and an emission holds the first `count` of them.
+    """
+
+    step: int
+    key: str
+    start: int
+    end: int
+    members: list[int] = field(repr=False)
+    count: int = 0
+    units: int = 0  # the total, as a multiple of the trace's last decimal place
+    retracts: bool = False
+    timing: str | None = None  # early, on time or late, if the engine says
+    processing_time: int | None = None  # if the engine says
+
+    @property
+    def rows(self) -> tuple[int, ...]:
+        return tuple(sorted(self.members[: self.count]))
+
+    @property
+    def window(self) -> tuple[str, int, int]:
+        return self.key, self.start, self.end
+
+
+@dataclass(eq=False)
+class StepLog:
+    """What an engine did at each step. A step has the number of its last row, and the flush comes after them all."""
+
+    emissions: list[Emission] = field(default_factory=list)
+    clocks: dict[int, int] = field(default_factory=dict)  # by step: the watermark or stream time after it
+    partition_clocks: dict[int, dict[int, int]] = field(default_factory=dict)  # where each partition has its own
+
+    def emit(
+        self, step: int, key: str, start: int, end: int, rows: Iterable[int], total: int, after: Sequence[Emission] = ()
+    ) -> Emission:
+        """Log a window's result. It holds `rows`, and also the rows of the earlier emissions in `after`."""
+        members: list[int] = []
+        if after:
+            longest = max(after, key=attrgetter("count"))
+            unchanged = len(longest.members) == longest.count
+            members = longest.members if unchanged else longest.members[: longest.count]
+            for other in after:
+                if other is not longest:
+                    members += other.members[: other.count]
+        members += rows
+        emission = Emission(step, key, start, end, members, len(members), total)
+        self.emissions.append(emission)
+        return emission
+
+    def retract(self, step: int, key: str, start: int, end: int) -> None:
+        """Log that a window's result is withdrawn."""
+        self.emissions.append(Emission(step, key, start, end, [], retracts=True))
+
+    def clock(self, step: int, time: int, partition: int | None = None) -> None:
+        """Log where the engine's event time stands after a step, or where one partition's does."""
+        clocks = self.clocks if partition is None else self.partition_clocks.setdefault(partition, {})
+        clocks[step] = time
+
+    def sort(self) -> None:
+        """Order within a step is an engine's whim. The sort is stable, so one window's emissions keep theirs."""
+        self.emissions.sort(key=attrgetter("step", "start", "end", "key"))
+        if list(self.clocks) != sorted(self.clocks):
+            self.clocks = dict(sorted(self.clocks.items()))
+
+    def same_emissions(self, other: "StepLog") -> bool:
+        """Two lists of members are compared only past the point where they were last found to be equal."""
+        if len(self.emissions) != len(other.emissions):
+            return False
+        equal_up_to: dict[tuple[int, int], int] = {}
+        for ours, theirs in zip(self.emissions, other.emissions, strict=True):
+            lists = id(ours.members), id(theirs.members)
+            known = equal_up_to.get(lists, 0)
+            rest = slice(known if known <= ours.count else 0, ours.count)
+            if _FIGURES(ours) != _FIGURES(theirs) or sorted(ours.members[rest]) != sorted(theirs.members[rest]):
+                return False
+            equal_up_to[lists] = ours.count
+        return True
+
+
+def with_new_rows(emissions: Iterable[Emission]) -> Iterator[tuple[Emission, list[int]]]:
+    """Each emission, with the members that those before it did not share. This visits all rows in linear time."""
+    visited: dict[int, int] = {}
+    for emission in emissions:
+        done = visited.get(id(emission.members), 0)
+        yield emission, emission.members[done : emission.count]
+        visited[id(emission.members)] = max(done, emission.count)

@@ -1,0 +1,1 @@
+"""An analysis as marks and tables, which Altair and the lab's page both draw."""

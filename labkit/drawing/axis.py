@@ -1,0 +1,85 @@
+"""The axis of event time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from math import ceil, floor, log10
+
+from labkit.core import MS, ROUND, UNITS, Dates
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    """Event time from `low` to `high` ms over `width` pixels. Long times are dates, or count from an origin."""
+
+    low: float
+    high: float
+    width: float
+    when: Dates
+
+    @classmethod
+    def around(cls, times: Sequence[int], width: float, when: Dates, left: float = 10, right: float = 14) -> "TimeAxis":
+        """With this many pixels to spare on either side."""
+        low, high = min(times, default=0), max(times, default=0)
+        ms_a_pixel = max(high - low, 4) / (width - left - right)
+        return cls(low - left * ms_a_pixel, low + (width - left) * ms_a_pixel, width, when)
+
+    @cached_property
+    def unit(self) -> str:
+        return next((unit for unit, ms in UNITS.items() if self.high - self.low >= 5 * ms), "ms")
+
+    @cached_property
+    def origin(self) -> int:
+        unit = UNITS[self.unit]
+        step: int = unit * 10 ** len(str(int((self.high - self.low) / unit)))
+        return int(self.low // step * step) if abs(self.low) > 1000 * unit else 0
+
+    def x(self, time: float) -> float:
+        """In the axis's unit, and kept inside the panel."""
+        return round((self._inside(time) - self.origin) / UNITS[self.unit], 4)
+
+    def pixel(self, time: float) -> float:
+        return (self._inside(time) - self.low) * self.width / (self.high - self.low)
+
+    def _inside(self, time: float) -> float:
+        return self.low if time < self.low else self.high if time > self.high else time
+
+    def ms(self, pixels: float) -> float:
+        return pixels * (self.high - self.low) / self.width
+
+    @property
+    def dated(self) -> bool:
+        return bool(self.when.moment(self.low) and self.when.moment(self.high))
+
+    @property
+    def zone_offset(self) -> int | None:
+        """How far the zone is ahead of UTC, in ms, if the times are dates."""
+        at = self.when.moment(self.low)
+        return (at.utcoffset() or timedelta()) // MS if at else None
+
+    @property
+    def title(self) -> str:
+        if self.dated:
+            ends = map(self.when.moment, (self.low + self.ms(12), self.high - self.ms(12)))
+            first, last = (at.date() for at in ends if at)
+            return f"event time ({self.when.zone}, {first if first == last else f'from {first}'})"
+        return f"event time ({self.unit}, from {self.origin} ms)" if self.origin else f"event time ({self.unit})"
+
+    def ticks(self) -> list[tuple[float, str]]:
+        if self.dated:
+            step = next(ms for ms in ROUND if ms >= self.ms(78 if ms < 1000 else 56 if ms < UNITS["min"] else 52))
+            ahead = self.zone_offset or 0
+            first, last = ceil((self.low + self.ms(12) + ahead) / step), floor((self.high - self.ms(12) + ahead) / step)
+            times = [count * step - ahead for count in range(first, last + 1)]
+            return [(self.x(time), _short(at, step)) for time in times if (at := self.when.moment(time))]
+        low, high = self.x(self.low + self.ms(4)), self.x(self.high - self.ms(6))  # clear of the next panel's labels
+        least = max((high - low) * 34 / (self.width - 10), 1)
+        step = next(size for unit in (1, 2, 5, 10) if (size := unit * 10 ** floor(log10(least))) >= least)
+        return [(count * step, str(count * step)) for count in range(ceil(low / step), floor(high / step) + 1)]
+
+
+def _short(at: datetime, step: int) -> str:
+    if step >= UNITS["d"] or (step >= UNITS["h"] and at.hour == 0):
+        return f"{at:%b %Y}" if step > 28 * UNITS["d"] else f"{at:%b} {at.day}"
+    return at.time().isoformat("minutes" if step >= UNITS["min"] else "seconds" if step >= 1000 else "milliseconds")

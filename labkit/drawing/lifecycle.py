@@ -1,0 +1,75 @@
+"""The lifecycle timeline: event time runs right, steps run down, and each engine has a panel."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from labkit.analysis import Analysis
+from labkit.analysis.lives import Phase
+from labkit.core import BadInput, Query, spell
+from labkit.drawing.axis import TimeAxis
+from labkit.drawing.panel import Facts, Frame, Panel
+
+MAX_PHASES = 5000  # over all panels
+
+LEGEND = {
+    "counted": "counted",
+    "late": "behind the clock, yet counted",
+    "partly counted": "partly counted",
+    "overwritten": "emitted, then overwritten",
+    "pending": "pending",
+    "dropped": "dropped",
+    "tick": "tick",
+    "other key": "another key's row",
+    "clock": "clock",
+    "less grace": "clock less grace",
+    "open": "window open",
+    "taken": "takes this row",
+    "refused": "refuses it",
+    "emitted": "emitted, with its count",
+    "retracted": "retracted",
+    "lingers": "fired, still kept",
+    "never fired": "never fired",
+    "batch": "one batch",
+}
+
+
+def panels_of(run: Analysis, keys: Sequence[str], rows: Sequence[int], width: int, row_height: float) -> list[Panel]:
+    """For each key, a panel for each engine that has something to show."""
+    facts = [Facts(run, outcome, key, rows) for key in keys for outcome in run.drawable()]
+    phases = [phase for each in facts for phase in each.phases]
+    if len(phases) > MAX_PHASES:
+        raise BadInput(f"That is {len(phases):,} panes to draw; the limit is {MAX_PHASES:,}. Draw fewer keys or steps.")
+    time = _time_axis(run, keys, phases, rows, width)
+    frame = Frame(time, rows, row_height, _lane_width(run.query, phases, time))
+    return [Panel(frame, each) for each in facts]
+
+
+def lane_notes(query: Query) -> list[str]:
+    if not query.windowing.overlaps:
+        return []
+    return [f"Windows overlap, so each is a lane just past its end. It covers the {spell(query.size, ' ')} before."]
+
+
+def _time_axis(run: Analysis, keys: Sequence[str], phases: list[Phase], numbers: Sequence[int], width: int) -> TimeAxis:
+    """It covers these keys' rows and windows, and other rows only if they are near: a far one sits at the edge."""
+    rows = [(run.trace.times[row - 1], run.trace.keys[row - 1]) for row in numbers if row <= len(run.trace)]
+    times = [time for time, key in rows if key in keys] + [phase.end for phase in phases]
+    right_margin = 14
+    if run.query.windowing.overlaps:
+        right_margin += 8  # for a lane
+    else:
+        times += [phase.start for phase in phases]
+    if times:
+        low, high = min(times), max(times)
+        times += [time for time, _ in rows if low - (high - low) / 3 <= time <= high + (high - low) / 3]
+    times = times or [time for time, _ in rows]
+    if max(time for time, _ in rows) > max(times):
+        right_margin += 14  # for a far tick's time
+    return TimeAxis.around(times, width, run.trace.when, right=right_margin)
+
+
+def _lane_width(query: Query, phases: list[Phase], time: TimeAxis) -> float:
+    if not query.windowing.overlaps:
+        return 0
+    closest = min((b - a for a, b in pairwise(sorted({phase.end for phase in phases}))), default=query.size)
+    return min(max(0.72 * (query.slide or closest) / time.ms(1), 1.5), 14)

@@ -1,0 +1,104 @@
+"""An analysis as what the lab's page draws: plain data, with the same marks as the charts."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from labkit.analysis import Analysis
+from labkit.analysis.flags import FLAG
+from labkit.analysis.narration import narration, shown_steps
+from labkit.core import BadInput, Trace
+from labkit.drawing import divergence, lifecycle, table, theme
+from labkit.drawing.axis import TimeAxis
+
+VIEWS = ("lifecycles", "divergences", "results", "code")
+
+
+def picture(run: Analysis, views: Sequence[str], keys: Iterable[str], width: int) -> dict[str, Any]:
+    """Only these views and keys are worked out, so that an edit pays for nothing that is out of sight."""
+    drawn: dict[str, Any] = {
+        "title": f"{run.title}: {run.summary}",
+        "rows": len(run.trace),
+        "keys": busiest(run.trace)[:50],
+        "steps": shown_steps(run),
+        "rowHeight": 26 if run.query.windowing.overlaps else 21,
+        "narration": {outcome.engine.name: narration(run, outcome) for outcome in run.with_output},
+        "remarks": run.remarks,
+    }
+    try:
+        if "lifecycles" in views:
+            drawn["lifecycles"] = {key: _lifecycles(run, key, width, drawn["rowHeight"]) for key in keys}
+        if "divergences" in views:
+            drawn["divergences"] = _divergences(run, width)
+    except BadInput as error:
+        drawn["refusal"] = str(error)
+    if "results" in views:
+        drawn["results"] = table.as_html(table.side_by_side(run, remarks=False))
+    return drawn
+
+
+def busiest(trace: Trace) -> list[str]:
+    return [key for key, _ in Counter(trace.keys).most_common() if key]
+
+
+def styles() -> dict[str, Any]:
+    """The charts' theme, with its colours as CSS variables that a dark theme can set."""
+    names = {"white": "paper", **{getattr(theme, name): name.lower() for name in theme.COLOURS}}
+    return {
+        mark: {key: f"var(--{names[v]})" if isinstance(v, str) and v in names else v for key, v in style.items()}
+        for mark, style in theme.MARKS.items()
+    }
+
+
+def _editor_width(trace: Trace) -> int:
+    """In pixels, as lab.css lays it out. A character is 7 wide."""
+    digits = len(str(max(trace.times))) + (8 if trace.zone else 0)
+    time = 14 + 7 * max(3, digits)
+    key = max(7 * min(max(map(len, trace.keys)), 8) - 28, 0)
+    value = max(7 * min(len(str(trace.amount(max(trace.units)))), 10) - 28, 0)
+    partition = 54 if trace.partitions else 0
+    arrival = max(time, 42) if trace.arrivals else 0
+    return 140 + time + key + value + partition + arrival
+
+
+def _lifecycles(run: Analysis, key: str, width: int, row_height: int) -> dict[str, Any]:
+    panel_width = min(max((width - _editor_width(run.trace) - 20) // len(run.drawable()) - 8, 120), 420)
+    panels = lifecycle.panels_of(run, [key], range(1, shown_steps(run)[-1] + 1), panel_width, row_height)
+    frame, marks = panels[0].frame, {panel: panel.marks() for panel in panels}
+    notes = lifecycle.lane_notes(run.query)
+    if any(panel.flags for panel in panels):
+        notes.append(f"{FLAG} Suspect: see Results.")
+    return {
+        "axis": _axis(frame.time),
+        "top": frame.top,
+        "height": frame.height,
+        "panels": [{"engine": each.facts.name, "losses": each.facts.losses(), "marks": marks[each]} for each in panels],
+        "legend": list(theme.used(lifecycle.LEGEND, (mark for own in marks.values() for mark in own)).items()),
+        "notes": notes,
+    }
+
+
+def _divergences(run: Analysis, width: int) -> dict[str, Any]:
+    layout = divergence.layout(run, set(run.trace.key_names), max(width - 300 - 86 * len(run.finished), 150))
+    shown, _ = table.page(run.groups, table.MAX_LINES)
+    sentences = [sentence for group in shown if group.differs for sentence in run.explainer.account(group).sentences]
+    return {
+        "axis": _axis(layout.time),
+        "spans": layout.spans,
+        "cells": layout.cells,
+        "height": layout.height,
+        "notes": [*layout.notes, *sentences],
+        "legend": list(theme.used(divergence.LEGEND, [*layout.spans, *layout.cells]).items()),
+    }
+
+
+def _axis(time: TimeAxis) -> dict[str, Any]:
+    return {
+        "low": time.x(time.low),
+        "high": time.x(time.high),
+        "width": time.width,
+        "ticks": time.ticks(),
+        "title": time.title,
+        "ahead": time.zone_offset,
+        "ms": [time.low, time.high],
+    }

@@ -1,0 +1,125 @@
+"""The results side by side: a line for each window, and a column for each engine."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from html import escape
+from typing import NamedTuple
+
+from labkit.analysis import Analysis, Group
+from labkit.analysis.flags import FLAG
+from labkit.core import Emission, listing, printable
+
+MAX_LINES = 60
+MARK = "*"
+PLAIN_TEXT = 'class="tex2jax_ignore mathjax_ignore"'  # keeps MathJax away from a key with dollar signs in it
+
+
+class Cell(NamedTuple):
+    lines: Sequence[str]
+    marked: bool = False
+    hint: str = ""
+
+
+class Table(NamedTuple):
+    title: str
+    head: list[Cell]
+    body: list[list[Cell]]
+    notes: Sequence[str] = ()
+    reasons: Sequence[Sequence[str]] = ()  # sentences for each line of the body
+
+
+def side_by_side(run: Analysis, most: int | None = MAX_LINES, remarks: bool = True, causes: bool = True) -> Table:
+    trace, merges = run.trace, run.query.windowing.merges
+    groups, cut = page(run.groups, most)
+    has_values = any(units != 10**trace.scale for units, key in zip(trace.units, trace.keys, strict=True) if key)
+
+    def written(engine: str, result: Emission, with_label: bool) -> str:
+        text = str(result.count)
+        if with_label:
+            text = f"{run.outcomes[engine].rules.windowing.label(*trace.when.ends(result.start, result.end))} = {text}"
+        if has_values:
+            text += f" (Σ {trace.amount(result.units)})"
+        if result in run.flags[engine]:
+            text += f" {FLAG}"
+        return f"{text} superseded" if result in run.results[engine].superseded else text
+
+    def cell(group: Group, engine: str) -> Cell:
+        own = sorted(group.results[engine], key=lambda result: result.step)
+        lines = [written(engine, result, with_label=merges) for result in own] or ["–"]
+        if marked := engine in group.outliers:
+            usual = group.usual
+            for at in [at for at, result in enumerate(own) if result.rows not in usual] or [0]:
+                lines[at] = f"{MARK} {lines[at]}"
+        return Cell(lines, marked, "; ".join(f"rows {listing(r.rows, most=30)} at step {r.step}" for r in own))
+
+    head = [Cell(["key"]), Cell(["window"])]
+    for outcome in run.finished.values():
+        head.append(
+            Cell(outcome.heading if merges else [*outcome.heading, outcome.rules.windowing.label("start", "end")])
+        )
+    body, reasons = [], []
+    for group in groups:
+        names = [Cell([printable(group.key, 40)]), Cell([trace.when.span(group.start, group.end)])]
+        body.append(names + [cell(group, engine) for engine in run.finished])
+        sentences = run.explainer.account(group).sentences if causes and group.differs else []
+        reasons.append([*sentences, *(f"{FLAG} {warning}" for warning in run.warnings(group))])
+
+    notes = []
+    if run.divergences or (groups and has_values):
+        legend = "A cell is a count, with Σ its total" if has_values else "A cell is a count"
+        notes.append(f"{legend}; {MARK} marks where engines part ways." if run.divergences else f"{legend}.")
+    notes += [" ".join(_losses(run)), *cut, trace.when.note]
+    if remarks:
+        notes += [*run.remarks, *trace.notes]
+    for engine, results in run.results.items():
+        if results.all and engine not in run.finished:
+            partial = listing(f"{printable(each.key, 40)} {written(engine, each, True)}" for each in results.all)
+            notes.append(f"Before it failed, {engine} emitted {partial}.")
+    return Table(f"{run.title}: {run.summary}", head, body, [note for note in notes if note], reasons)
+
+
+def _losses(run: Analysis) -> Iterator[str]:
+    """Rows that are in no result show nowhere else in the table."""
+    counts = {run.explainer.names[engine]: Counter(own.values()) for engine, own in run.verdicts.items()}
+    for verdict in ("dropped", "overwritten", "pending"):
+        if any(own[verdict] for own in counts.values()):
+            yield f"Rows {verdict}: {', '.join(f'{name} {own[verdict]:,}' for name, own in counts.items())}."
+
+
+def page(groups: list[Group], most: int | None) -> tuple[list[Group], list[str]]:
+    """At most `most` groups, those that differ if there are any; and a note, if some were left out."""
+    if most is None or len(groups) <= most:
+        return groups, []
+    differing = [group for group in groups if group.differs]
+    shown = (differing or groups)[:most]
+    which = f"the {len(differing):,} that differ" if differing else "them"
+    if len(shown) != len(differing):
+        which = f"the first {most} of {which}"
+    return shown, [f"There are {len(groups):,} windows; this shows {which}."]
+
+
+def as_html(table: Table) -> str:
+    rows = []
+    for cells, sentences in zip(table.body, table.reasons, strict=True):
+        rows.append("".join(_html(cell, "td") for cell in cells))
+        if sentences:  # under their line, and as wide as the table lets them be
+            words = "".join(f'<div style="margin:.15em 0">{escape(sentence)}</div>' for sentence in sentences)
+            style = "text-align:left;max-width:0;font-size:.95em"
+            rows.append(f'<td></td><td colspan="{len(table.head) - 1}" style="{style}">{words}</td>')
+    head = "".join(_html(cell, "th") for cell in table.head)
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    size = "margin-left:0;table-layout:auto" + (";width:100%;max-width:60em" if any(table.reasons) else "")
+    grid = f'<table style="{size}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>' if body else ""
+    notes = "".join(f'<div style="font-size:.9em;opacity:.8">{escape(note)}</div>' for note in table.notes)
+    return f"<div {PLAIN_TEXT}><b>{escape(table.title)}</b>{grid}{notes}</div>"
+
+
+def _html(cell: Cell, tag: str) -> str:
+    style = "white-space:nowrap;vertical-align:top"
+    if cell.marked:
+        style += ";background:rgba(245,158,11,.28);font-weight:600"
+    first, *rest = map(escape, cell.lines)
+    if tag == "th":
+        rest = [f'<span style="font-weight:400;opacity:.75">{line}</span>' for line in rest]
+    hint = f' title="{escape(cell.hint)}"' if cell.hint else ""
+    return f'<{tag} style="{style}"{hint}>{"<br>".join([first, *rest])}</{tag}>'

@@ -1,0 +1,109 @@
+"""How every mark looks. The colours follow *Streaming Systems*, and shape or text always repeats what colour says."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+Mark = dict[str, Any]  # `mark` names a style; then x, y, and as it needs x2, y2, text, tip
+
+FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
+INK, QUIET, FAINT = "#22252a", "#6b7280", "#d5d9df"
+GREEN, RED, BLUE, PINK, AMBER, BROWN = "#1a9e5c", "#d6272e", "#2f55c4", "#d9479b", "#e8891d", "#8a4700"
+COLOURS = ("INK", "QUIET", "FAINT", "GREEN", "RED", "BLUE", "PINK", "AMBER", "BROWN")
+
+_CROSS = "M-1,-1L1,1M-1,1L1,-1"
+_RIGHT = "M-0.8,-1L1,0L-0.8,1Z"
+_BRACKETS = {
+    "[": "M0.5,-1L0,-1L0,1L0.5,1",
+    "]": "M-0.5,-1L0,-1L0,1L-0.5,1",
+    "(": "M0.5,-1Q-0.5,0 0.5,1",
+    ")": "M-0.5,-1Q0.5,0 -0.5,1",
+}
+
+
+def _point(shape: str, size: int, fill: str | None, stroke: str | None = None, width: float = 0) -> dict[str, Any]:
+    style = {"fill": fill or "transparent", "stroke": stroke, "strokeWidth": width}
+    return {"type": "point", "shape": shape, "size": size, "opacity": 1, **style}
+
+
+def _text(size: float, color: str, align: str, weight: str = "normal") -> dict[str, Any]:
+    return {
+        "type": "text",
+        "fontSize": size,
+        "color": color,
+        "align": align,
+        "fontWeight": weight,
+        "baseline": "middle",
+    }
+
+
+def _rule(color: str, width: float, **more: Any) -> dict[str, Any]:
+    return {"type": "rule", "color": color, "strokeWidth": width, **more}
+
+
+# Vega-Lite mark definitions by name, bottom layer first.
+MARKS: dict[str, dict[str, Any]] = {
+    "batch": {"type": "rect", "fill": INK, "fillOpacity": 0.045},
+    "differs": {"type": "rect", "fill": AMBER, "fillOpacity": 0.24},
+    "right": {"type": "rect", "fill": INK, "fillOpacity": 0.07},
+    "fewer": {"type": "rect", "fill": RED, "fillOpacity": 0.3},
+    "more": {"type": "rect", "fill": BLUE, "fillOpacity": 0.3},
+    "separator": _rule(FAINT, 0.6),
+    "open": {"type": "rect", "fill": BLUE, "fillOpacity": 0.19},
+    "never fired": {"type": "rect", "fill": QUIET, "fillOpacity": 0.26},
+    "lingers": {"type": "rect", "filled": False, "stroke": BLUE, "strokeWidth": 1, "strokeDash": [1.5, 2.5]},
+    "lit": {"type": "rect", "fill": AMBER, "fillOpacity": 0.35},
+    "clock": _rule(GREEN, 1.6, strokeCap="square"),
+    "less grace": _rule(GREEN, 1.2, strokeDash=[3, 2.5]),
+    "retracted": _rule(PINK, 2.2, strokeDash=[4, 2]),
+    "emitted": _rule(BLUE, 2.2),
+    **{bracket: _point(path, 70, None, BLUE, 1.5) for bracket, path in _BRACKETS.items()},
+    "span": _rule("#a9b0bb", 2.5),
+    "differing span": _rule(AMBER, 2.5),
+    "alert": _rule(RED, 4),
+    "closed end": _point("circle", 30, QUIET, QUIET, 1.2),
+    "open end": _point("circle", 30, "white", QUIET, 1.2),
+    "taken": _point("circle", 13, BLUE),
+    "refused": _point(_CROSS, 17, None, RED, 1.1),
+    "other key": _point("circle", 20, "#aab0b9"),
+    "tick": _point(_RIGHT, 62, GREEN),
+    "counted": _point("circle", 62, INK),
+    "late": _point("circle", 50, "white", INK, 1.8),
+    "partly counted": _point("diamond", 90, AMBER, INK, 1),
+    "overwritten": _point("triangle-down", 80, "white", RED, 1.8),
+    "pending": _point("square", 46, "white", QUIET, 1.6),
+    "dropped": _point(_CROSS, 52, None, RED, 2),
+    "halo": {**_text(10.5, "white", "center", "bold"), "stroke": "white", "strokeWidth": 3, "strokeJoin": "round"},
+    "confirmed": {"type": "rect", "fill": BLUE},
+    "predicted": {"type": "rect", "fill": "white", "stroke": BLUE, "strokeWidth": 1},
+    "volume": {"type": "rect", "fill": "#aab0b9"},
+    "lost": {"type": "rect", "fill": RED},
+    "differing": {"type": "rect", "fill": AMBER},
+    "yes": _point("circle", 95, INK, INK, 1.2),
+    "no": _point("circle", 95, "white", QUIET, 1.2),
+    "unsupported": _point("M-1,0L1,0", 80, None, QUIET, 1.2),
+    "plain": _text(11, INK, "left"),
+    "figure": _text(11, INK, "center"),
+    "count": _text(10.5, BLUE, "center", "bold"),
+    "span count": {**_text(11, QUIET, "left"), "dx": 4},
+    "alert count": {**_text(11, RED, "left", "bold"), "dx": 4},
+    "far": _text(10, GREEN, "right"),
+    "heading": _text(13, INK, "left", "bold"),
+    "note": _text(11, QUIET, "left"),
+    "note right": {**_text(11, QUIET, "right"), "dx": -7},
+    "column": _text(11.5, INK, "center", "bold"),
+    "column left": _text(11.5, INK, "left", "bold"),
+    "cell": _text(11, QUIET, "center"),
+    "differing cell": _text(11.5, BROWN, "center", "bold"),
+    "cause": _text(11, BROWN, "left"),
+}
+
+
+def used(legend: Mapping[str, str], marks: Iterable[Mark]) -> dict[str, str]:
+    """The entries of a legend that some mark needs."""
+    styles = {mark["mark"] for mark in marks}
+    return {style: meaning for style, meaning in legend.items() if style in styles}
+
+
+def text_width(text: str, size: float = 11) -> float:
+    """In pixels, near enough to keep labels apart."""
+    return size * sum(0.3 if c in " .,:;[]()il'" else 0.56 if ord(c) < 0x2E80 else 1.0 for c in text)

@@ -1,0 +1,67 @@
+"""A user's own engine: finding an installed one, and making sure that what it logs can be read."""
+
+from functools import cache
+from importlib.metadata import entry_points
+from numbers import Integral
+
+from labkit.core import BadInput, Failed, Query, StepLog, Trace, with_new_rows
+from labkit.model import Engine, Profile
+
+ENTRY_POINTS = "labkit.engines"
+
+
+def installed() -> set[str]:
+    return entry_points(group=ENTRY_POINTS).names
+
+
+@cache
+def load(name: str) -> Engine:
+    """The entry point names a subclass of `Engine`, and the engine takes the entry point's name."""
+    try:
+        engine = entry_points(group=ENTRY_POINTS)[name].load()()
+        engine.name = name
+    except Exception as error:  # it is someone else's code
+        raise BadInput(f"The engine {name} is installed, and does not load. {type(error).__name__}: {error}") from error
+    return checked(engine)
+
+
+def checked(engine: object) -> Engine:
+    if isinstance(engine, type) and issubclass(engine, Engine):
+        raise BadInput(f"Pass an instance of your engine: {engine.__name__}().")
+    if not isinstance(engine, Engine):
+        raise BadInput(f"An engine is a name such as 'flink', a Profile or an Engine, not {engine!r}.")
+    if not isinstance(engine.name, str) or not engine.name.strip():
+        raise BadInput(f"The engine {type(engine).__name__} needs a name, as in: name = 'mine'.")
+    if not isinstance(engine.profile, Profile | None):
+        raise BadInput(f"The profile of {engine.name} is a Profile, such as Profile.of('flink'), or None.")
+    return engine
+
+
+def run(engine: Engine, trace: Trace, query: Query, log: StepLog) -> None:
+    """A log that makes no sense is a failure, and none of it is shown."""
+    try:
+        engine.run(trace, query, log)
+    finally:
+        if fault := _fault(log, trace):
+            log.emissions, log.clocks, log.partition_clocks = [], {}, {}
+            raise Failed(fault)
+
+
+def _fault(log: StepLog, trace: Trace) -> str | None:
+    steps, keys = {*trace.step_numbers, trace.flush_step}, set(trace.key_names)
+    for emission, rows in with_new_rows(log.emissions):
+        what = f"At step {emission.step!r}, it emitted the window {emission.window!r}"
+        if not all(isinstance(each, Integral) for each in (emission.start, emission.end, emission.units, *rows)):
+            return f"{what}. Its start and end (in ms), its total and its rows must be whole numbers."
+        if emission.step not in steps:
+            return f"{what}. A step is the `step` of a row, or `trace.flush_step`."
+        if emission.key not in keys:
+            return f"{what}, whose key is not one of the trace's. A tick, with its blank key, is in no window."
+        for row in rows:
+            if not 1 <= row <= min(emission.step, len(trace)) or trace.keys[row - 1] != emission.key:
+                return f"{what} with row {row}, which is no row of that key that had arrived. Rows count from 1."
+    for clocks in (log.clocks, *log.partition_clocks.values()):
+        clocks.pop(trace.flush_step, None)
+        if not all(step in steps and isinstance(time, Integral) for step, time in clocks.items()):
+            return "A clock needs the `step` of a row, and a time in whole ms."
+    return None

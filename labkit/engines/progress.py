@@ -1,0 +1,117 @@
+"""Shows what slow engines are doing: in place in a notebook or a terminal, as lines in a log."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, contextmanager
+from html import escape
+from typing import Any, NamedTuple
+
+from labkit.engines.task import Task
+
+_QUIET_SECONDS = 0.5  # a quick run shows nothing
+
+
+class Preview(NamedTuple):
+    """What there is to see so far."""
+
+    text: str = ""
+    html: str = ""
+
+
+Work = Mapping[str, tuple[Future[Any], Task]]
+Show = Callable[[Mapping[str, str], Preview], None]  # given each piece of work's phase
+
+
+def watch(
+    work: Work, last_step: int = 0, preview: Callable[[], Preview] = Preview
+) -> None:
+    """Return when every future is done. An interrupt aborts every task."""
+    try:
+        _watch(work, last_step, preview)
+    except BaseException:
+        for _, task in work.values():
+            task.aborted.set()
+        raise
+
+
+def _watch(work: Work, last_step: int, preview: Callable[[], Preview]) -> None:
+    """Waits in short slices, so that an interrupt gets through on every system."""
+    futures = [future for future, _ in work.values()]
+    waiting = wait(futures, _QUIET_SECONDS).not_done
+    if not waiting:
+        return
+    with _display() as show:
+        previewed, so_far = None, Preview()
+        while waiting:
+            if previewed != waiting:
+                previewed, so_far = waiting, preview()
+            tasks = {name: task for name, (future, task) in work.items() if future in waiting}
+            slow = {f"{name} will be slow": task.warning.rstrip(".") for name, task in tasks.items() if task.warning}
+            show(slow | {name: _phase(task, last_step) for name, task in tasks.items()}, so_far)
+            waiting = wait(futures, 0.2).not_done
+
+
+@contextmanager
+def working(name: str) -> Iterator[Callable[[str], None]]:
+    """For work in this thread, which says what it is at."""
+    started = time.monotonic()
+    shows: list[Show] = []
+    with ExitStack() as stack:
+
+        def say(phase: str) -> None:
+            if not shows and time.monotonic() - started > 4 * _QUIET_SECONDS:
+                shows.append(stack.enter_context(_display()))
+            for show in shows:
+                show({name: phase}, Preview())
+
+        yield say
+
+
+def _phase(task: Task, last_step: int) -> str:
+    if task.phase == "running" and task.step:
+        return f"running, row {min(task.step, last_step):,} of {last_step:,}"
+    return task.phase
+
+
+def _text(phases: Mapping[str, str]) -> str:
+    return "\n".join(f"{name}: {phase}…" for name, phase in phases.items())
+
+
+def in_notebook() -> bool:
+    return bool("ipykernel" in sys.modules and sys.modules["IPython"].get_ipython())
+
+
+@contextmanager
+def _display() -> Iterator[Show]:
+    if in_notebook():
+        from IPython.display import display
+
+        def update(phases: Mapping[str, str], so_far: Preview) -> None:
+            html = f"{so_far.html}<pre>{escape(_text(phases))}</pre>"
+            handle.update({"text/plain": _text(phases), "text/html": html}, raw=True)
+
+        handle = display({"text/plain": ""}, raw=True, display_id=True)
+        try:
+            yield update
+        finally:
+            handle.update({}, raw=True)
+    elif sys.stderr.isatty():
+        from rich.console import Console
+        from rich.live import Live
+        from rich.text import Text
+
+        with Live(console=Console(stderr=True), transient=True, redirect_stdout=False) as live:
+            yield lambda phases, so_far: live.update(Text(f"{_text(phases)}\n{so_far.text}", "dim", no_wrap=True))
+    else:
+        told: set[str] = set()
+
+        def tell(phases: Mapping[str, str], _: Preview) -> None:
+            for name, phase in phases.items():
+                line = f"{name}: {phase.partition(', row ')[0]}..."
+                if line not in told:
+                    told.add(line)
+                    print(line, file=sys.stderr)
+
+        yield tell

@@ -1,0 +1,50 @@
+"""An axis is one way in which window operators differ. profile.py has a record for each."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from labkit.core import Query, Trace
+
+
+class Case(NamedTuple):
+    """What two engines are being compared on."""
+
+    trace: Trace
+    query: Query
+    values: Callable[[str], set[object]]  # the two engines' values on an axis
+    key: str = ""  # if it is about one window
+
+    @property
+    def on_grid(self) -> bool:
+        return self.query.windowing.on_grid
+
+    @property
+    def merges(self) -> bool:
+        return self.query.windowing.merges
+
+
+class Unless(NamedTuple):
+    """Other words for one value, in a case where the usual ones would mislead."""
+
+    value: str
+    when: Callable[[Case], bool]
+    words: str
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    matters: Callable[[Case], bool]  # False only if it cannot change which rows a result holds
+    words: Mapping[str, str]  # for each value: what an engine with that value does
+    unless: Unless | None = None
+
+    def says(self, value: str, case: Case) -> str:
+        if self.unless and self.unless.value == value and self.unless.when(case):
+            return self.unless.words
+        return self.words[value]
+
+
+def axis(default: str, title: str, matters: Callable[[Case], bool], unless: Unless | None = None, **words: str) -> Any:
+    """A field of Profile, which carries its record."""
+    return field(default=default, metadata={"axis": Axis(title, matters, words, unless)})

@@ -1,0 +1,61 @@
+"""The engines that the lab knows the rules of. Each can be run, played from a recording, or modelled."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+from labkit.core import CATALOG, BadInput, Query, StepLog, Trace
+from labkit.core.catalog import Request
+from labkit.core.naming import read_name
+from labkit.model.engine import Engine, rules_of
+from labkit.model.operator import predict
+from labkit.model.profile import AXES, Profile, profile_for
+
+
+@dataclass
+class Builtin(Engine):
+    name: str  # as it was asked for
+    profile: Profile
+    product: str = ""  # in the catalog; blank for a user's own profile
+    version: str = ""
+    options: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def named(cls, text: str) -> Self:
+        """From `name[@version][:option=value]...`."""
+        name = read_name(text, AXES)
+        return cls(text, profile_for(name, text), name.product, name.version, name.options)
+
+    @property
+    def title(self) -> str:
+        return CATALOG[self.product].title if self.product else self.name
+
+    @property
+    def switches(self) -> dict[str, str]:
+        """The options that a driver reads; the durations reach it in the query."""
+        return {name: value for name, value in self.options.items() if name in CATALOG[self.product].options}
+
+    def refusal(self, trace: Trace, query: Query) -> str | None:
+        rules = rules_of(self, query)
+        request = Request(trace, query, rules.windowing, wait=rules.delay + rules.lateness)
+        if self.product and (reason := CATALOG[self.product].refusal(request)):
+            return reason
+        if self.profile.buffer == "shared" and not rules.windowing.on_grid:
+            return "A shared buffer serves tumbling and hopping windows only."
+        return None
+
+
+class Model(Builtin):
+    source = "model"
+
+    @classmethod
+    def of(cls, engine: Engine) -> Self:
+        """The model of an engine, under the same name."""
+        if isinstance(engine, Builtin):
+            return cls(engine.name, engine.profile, engine.product, options=engine.options)
+        if not engine.profile:
+            raise BadInput(f"This needs a model of {engine.name}, which has no profile. Give it one, or leave it out.")
+        return cls(engine.name, engine.profile)
+
+    def run(self, trace: Trace, query: Query, log: StepLog) -> None:
+        predict(trace, rules_of(self, query), log=log)

@@ -1,0 +1,133 @@
+"""The one way to get a step log. Real engines, models, recordings and a user's own engine all answer it."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from labkit.core import FOREVER, Query, StepLog, Trace, Unavailable, listing, milliseconds, printable, spell
+from labkit.core.errors import Failed, TooSlow
+from labkit.model.profile import Profile
+from labkit.model.rules import Rules
+
+
+class Engine(ABC):
+    """Subclass this, and pass an instance to `labkit.run` among the engines.
+
+    Attributes:
+        name: What tables and charts call it.
+        version: Shown after the name.
+        profile: Its rules, if you know them. Without one, the causes of its differences are `unexplained`.
+    """
+
+    name: str = ""
+    version: str = ""
+    profile: Profile | None = None
+
+    source = "engine"  # or "model", or "recording"
+    options: Mapping[str, str] = {}
+
+    @abstractmethod
+    def run(self, trace: Trace, query: Query, log: StepLog) -> None:
+        """Feed the engine `trace.rows()` and then the flush, and write what comes out to the log.
+
+        If this raises, the engine's state is `failed`, and what it logged until then still shows.
+        """
+
+    def refusal(self, trace: Trace, query: Query) -> str | None:
+        """Why the engine cannot run this, if it cannot. Its state is then `unsupported`."""
+        return None
+
+    @property
+    def title(self) -> str:
+        return self.name
+
+
+def rules_of(engine: Engine, query: Query) -> Rules:
+    """With no profile they are the defaults, which serve only to read and draw the engine's labels."""
+    profile = engine.profile or Profile()
+    if profile.fires_at_with_ticks:
+        profile = profile.but(fires_at=profile.fires_at_with_ticks if query.clock == "ticks" else profile.fires_at)
+    durations = {"delay": query.delay, "lateness": query.lateness, "idleness": 0}
+    for name in durations.keys() & engine.options.keys():
+        durations[name] = FOREVER if engine.options[name] == "inf" else milliseconds(engine.options[name], name)
+    return Rules(profile, query, **durations)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of asking one engine to run one query."""
+
+    engine: Engine
+    rules: Rules
+    state: Literal["ok", "unsupported", "unavailable", "failed"] = "ok"
+    message: str = ""
+    seconds: float = 0.0
+    log: StepLog = field(default_factory=StepLog)
+
+    @classmethod
+    def planned(cls, engine: Engine, trace: Trace, query: Query) -> "Outcome":
+        """Before the engine has run: `ok` with an empty log, or `unsupported`."""
+        rules = rules_of(engine, query)
+        if reason := engine.refusal(trace, query):
+            return cls(engine, rules, "unsupported", reason)
+        return cls(engine, rules, message=" ".join(_notes(trace, rules)))
+
+    @classmethod
+    def of(cls, engine: Engine, trace: Trace, query: Query) -> "Outcome":
+        """Run the engine, here and now."""
+        return cls.planned(engine, trace, query).completed(lambda log: engine.run(trace, query, log))
+
+    def completed(self, run: Callable[[StepLog], None]) -> "Outcome":
+        """Whatever happens to the engine, there is an outcome."""
+        if self.state != "ok":
+            return self
+        started, log, ended = time.perf_counter(), StepLog(), self
+        try:
+            run(log)
+        except Unavailable as error:
+            ended = replace(self, state="unavailable", message=str(error))
+        except TooSlow as error:
+            ended = replace(self, state="unsupported", message=str(error))
+        except Exception as error:
+            message = str(error) if isinstance(error, Failed) else f"{type(error).__name__}: {error}"
+            ended = replace(self, state="failed", message=message)
+        log.sort()
+        return replace(ended, log=log, seconds=time.perf_counter() - started)
+
+    @property
+    def edition(self) -> str:
+        """The version, or what this is if not the engine itself."""
+        version = self.engine.version
+        return {"engine": version, "recording": f"{version} recorded", "model": "model"}[self.engine.source]
+
+    @property
+    def options(self) -> list[str]:
+        return [f"{option}={value}" for option, value in self.engine.options.items()]
+
+    @property
+    def heading(self) -> list[str]:
+        """The lines above this engine's column or panel."""
+        return [f"{self.engine.title} {self.edition}".rstrip(), *self.options]
+
+
+def _notes(trace: Trace, rules: Rules) -> Iterable[str]:
+    if rules.lateness and not rules.allowed_lateness and not rules.watermark_is_held:
+        both = spell(rules.delay + rules.lateness, " ")
+        yield f"There, delay and lateness are a single setting: delay + lateness = {both}."
+    if rules.idleness and not trace.arrivals:
+        yield "With no arrival times, idleness is measured on the largest event time so far."
+    if rules.profile.partitions == "separate" and trace.spread_keys:
+        named = listing((repr(printable(key, 20)) for key in trace.spread_keys), most=3)
+        yield f"Each partition is counted apart, as by groupByKey, so results overwrite each other for {named}."
+
+
+def remarks(outcomes: Iterable[Outcome]) -> list[str]:
+    """Each message once, after the engines that it is about."""
+    lead = {"ok": "Note on", "unsupported": "Not supported by", "unavailable": "Unavailable:", "failed": "Failed:"}
+    engines: dict[tuple[str, str], list[str]] = {}
+    for outcome in outcomes:
+        if outcome.message:
+            engines.setdefault((outcome.state, outcome.message), []).append(outcome.engine.name)
+    return [f"{lead[state]} {listing(names)}. {message}" for (state, message), names in engines.items()]

@@ -1,0 +1,50 @@
+"""Quicker ways with the commonest row: one that is on time, in windows that are open and have not fired.
+
+They change no result, and a test holds them to that. To learn the rules, skip this file.
+"""
+
+from math import gcd
+
+from labkit.model.rules import Rules
+from labkit.model.sessions import Sessions
+from labkit.model.state import GridWindows
+from labkit.model.trigger import Trigger, Window
+
+
+class QuickSessions(Sessions):
+    """The row falls in its key's latest session, which simply grows."""
+
+    def take(self, row: int, time: int, key: str) -> None:
+        sessions = self.sessions[key]
+        if sessions and time >= self.watermark and not self.rules.reports_early:
+            latest = sessions[-1]
+            if latest.start <= time < latest.end and not latest.due:
+                if time + self.size > latest.end:
+                    latest.end = time + self.size
+                latest.new_rows.append(row)
+                return
+        super().take(row, time, key)
+
+
+class QuickGridWindows(GridWindows):
+    """The row has the same windows as an earlier one of its key."""
+
+    def __init__(self, rules: Rules, trigger: Trigger) -> None:
+        super().__init__(rules, trigger)
+        self.grain = gcd(self.size, rules.query.slide)  # no window starts or ends within a stretch this long
+        self.first_edge = rules.query.phase + 1 if self.profile.closed_end == "end" else rules.query.phase
+        self.recent: dict[str, tuple[int, int, list[Window]]] = {}  # by key: a stretch of time, and its windows
+
+    def take(self, row: int, time: int, key: str) -> None:
+        if time <= self.watermark or not key or self.rules.reports_early:
+            return super().take(row, time, key)
+        low, high, windows = self.recent.get(key, (0, 0, []))
+        if low <= time < high:
+            for window in windows:
+                window.new_rows.append(row)
+            return
+        super().take(row, time, key)
+        low = time - (time - self.first_edge) % self.grain
+        if self.grain > 10 and low > 0:  # a shorter stretch seldom gets a second row, and below 0 engines are odd
+            starts = self.rules.windowing.starts(time)
+            self.recent[key] = low, low + self.grain, [self.windows[key, start] for start in starts]

@@ -1,0 +1,89 @@
+"""The operator's state: which rows enter which windows, and when a window is forgotten."""
+
+from abc import ABC, abstractmethod
+from heapq import heappop, heappush
+from itertools import count
+from math import inf
+from typing import NamedTuple
+
+from labkit.model.rules import Rules
+from labkit.model.trigger import Trigger, Window
+
+
+class Refusal(NamedTuple):
+    """A window did not take a row."""
+
+    row: int
+    start: int
+    end: int
+    behind: str  # what was behind the watermark: the "row", its "window", the "merged" session, or "every window"
+
+
+class State(ABC):
+    def __init__(self, rules: Rules, trigger: Trigger) -> None:
+        self.rules, self.profile, self.size, self.trigger = rules, rules.profile, rules.query.size, trigger
+        begins_at_zero = self.profile.clock_begins == "zero" and not rules.watermark_is_held
+        self.watermark: float = 0 if begins_at_zero else -inf
+        self.refusals: list[Refusal] = []
+        self.timers: list[tuple[int, int, Window]] = []  # a heap, by the time at which each rings
+        self.tie_breakers = count()
+
+    @abstractmethod
+    def take(self, row: int, time: int, key: str) -> None:
+        """Put a row in the windows that will have it. A tick's key is blank."""
+
+    def evict(self, window: Window) -> None:  # noqa: B027
+        """Forget a window that takes no more rows."""
+
+    def open(self, key: str, start: int, end: int, rows: list[int]) -> Window:
+        window = Window(key, start, end, rows, due=end <= self.watermark)
+        heappush(self.timers, (end, next(self.tie_breakers), window))
+        return window
+
+    def advance(self, watermark: float) -> None:
+        """A window's timer rings at its end, to fire it, and again after the lateness, to evict it."""
+        self.watermark = watermark
+        while self.timers and self.timers[0][0] <= watermark:
+            _, tie_breaker, window = heappop(self.timers)
+            if window.replaced:
+                continue
+            if window.end > watermark:  # a session that has grown since
+                heappush(self.timers, (window.end, tie_breaker, window))
+                continue
+            if not window.due:
+                window.due = True
+                self.trigger.on_due(window)
+            closes = window.end + self.rules.allowed_lateness
+            if closes > watermark:
+                heappush(self.timers, (closes, tie_breaker, window))
+            elif not self.rules.in_complete_mode:
+                self.evict(window)
+
+    def row_is_late(self, time: int) -> bool:
+        return self.profile.late_test == "row" and time + self.rules.allowed_lateness < self.watermark
+
+
+class GridWindows(State):
+    """Tumbling and hopping windows, with a buffer each."""
+
+    def __init__(self, rules: Rules, trigger: Trigger) -> None:
+        super().__init__(rules, trigger)
+        self.windows: dict[tuple[str, int], Window] = {}
+
+    def take(self, row: int, time: int, key: str) -> None:
+        if not key:
+            return
+        row_is_late = self.row_is_late(time)
+        for start in self.rules.windowing.starts(time):
+            end = start + self.size
+            has_closed = end + self.rules.allowed_lateness <= self.watermark
+            if (row_is_late or has_closed) and not self.rules.in_complete_mode:
+                self.refusals.append(Refusal(row, start, end, "row" if row_is_late else "window"))
+                continue
+            if (window := self.windows.get((key, start))) is None:
+                window = self.windows[key, start] = self.open(key, start, end, [])
+            window.new_rows.append(row)
+            self.trigger.on_row(window)
+
+    def evict(self, window: Window) -> None:
+        del self.windows[window.key, window.start]

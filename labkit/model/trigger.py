@@ -1,0 +1,83 @@
+"""The trigger: when a window's result comes out.
+
+A stateless engine speaks once, when a window is due. A refinable one also speaks early, and the consumer overwrites.
+A retractable one writes a table's changelog: it withdraws a session that it replaces, and has nothing to add when a
+window is due.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from labkit.core import Emission, StepLog, Trace
+from labkit.model.rules import Rules
+
+
+@dataclass(eq=False, slots=True)
+class Window:
+    key: str
+    start: int
+    end: int  # a session's is its last row plus the gap, however it is labelled
+    new_rows: list[int]  # taken since it last fired
+    earlier: tuple[Emission, ...] = ()  # these hold the rest of its rows
+    due: bool = False  # the watermark has reached its end
+    fired: bool = False
+    replaced: bool = False  # by a larger session, which has its rows now
+
+    def rows(self) -> list[int]:
+        return [*(row for emission in self.earlier for row in emission.rows), *self.new_rows]
+
+
+class Trigger:
+    def __init__(self, rules: Rules, trace: Trace, log: StepLog) -> None:
+        self.rules, self.profile, self.units, self.log = rules, rules.profile, trace.units, log
+        self.past_label = rules.windowing.past_label
+        self.is_changelog = rules.in_complete_mode or (rules.reports_early and self.profile.updates == "retractable")
+        self.step = 0
+        self.updated: dict[Window, None] = {}  # a set that keeps its order
+        self.withdrawn: list[Window] = []
+
+    def on_row(self, window: Window, replaces: Sequence[Window] = ()) -> None:
+        """A row entered the window. If the window was due already, the row is late and fires it again."""
+        if not (window.due or self.rules.reports_early):
+            return
+        self.updated[window] = None
+        for old in replaces:
+            # A closed session that lives on in a cache is gone from the store, which is what sends retractions.
+            in_store = self.rules.in_complete_mode or not old.due
+            if self.is_changelog and old.fired and in_store:
+                self.withdrawn.append(old)
+        if self.profile.updates_each != "step":
+            self.send_updates()
+
+    def on_due(self, window: Window) -> None:
+        if not self.is_changelog:
+            self.fire(window)
+
+    def send_updates(self) -> None:
+        current = [window for window in self.updated if not window.replaced]
+        if self.withdrawn:
+            overwritten = {(each.key, each.start, each.end) for each in current if self._overwrites(each)}
+            for old in self.withdrawn:
+                if (old.key, old.start, old.end) not in overwritten:
+                    self.log.retract(self.step, old.key, old.start, old.end - self.past_label)
+        for window in current:
+            self.fire(window)
+        self.updated, self.withdrawn = {}, []
+
+    def fire(self, window: Window) -> None:
+        if not window.key:  # ticks open windows in some engines, but those are never shown
+            return
+        total = 0
+        for emission in window.earlier:
+            total += emission.units
+        for row in window.new_rows:
+            total += self.units[row - 1]
+        end = window.end - self.past_label
+        emission = self.log.emit(self.step, window.key, window.start, end, window.new_rows, total, window.earlier)
+        window.earlier = (emission,) if self.profile.panes == "accumulating" else ()
+        window.new_rows = []
+        window.fired = True
+
+    def _overwrites(self, session: Window) -> bool:
+        """Whether it needs no retraction of a session with its own bounds. One instant is updated in place."""
+        return self.profile.updates_each != "write" or session.end - session.start == self.rules.query.size

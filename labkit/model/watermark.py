@@ -1,0 +1,75 @@
+"""Whose event time an operator follows, when the rows come from several partitions."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from math import inf
+from operator import eq, ne
+from typing import Any
+
+from labkit.core import Trace
+from labkit.model.rules import Rules
+
+# A row as an operator gets it: its number, time, key and step; whether it is the step's last; and `max_time`, the
+# event time that the operator has reached once the row is in. The watermark is that time less a delay.
+Delivery = tuple[int, int, str, int, bool, float]
+
+
+def runs_apart(trace: Trace, rules: Rules) -> bool:
+    """Whether each partition has an operator, and so a clock, of its own."""
+    return trace.partition_count > 1 and rules.profile.partitions == "separate"
+
+
+def deliveries(trace: Trace, rules: Rules) -> Iterator[Iterator[Delivery]]:
+    """The rows of each operator. There is one for the whole trace, or one for each partition."""
+    signals: Sequence[float] = trace.times  # what each row says of event time
+    if rules.query.clock == "ticks":
+        signals = [-inf if key else time for time, key in zip(trace.times, trace.keys, strict=True)]
+
+    if runs_apart(trace, rules):
+        columns: Sequence[Sequence[Any]] = (trace.times, trace.keys, trace.steps, signals)
+        for own in trace.partition_rows:
+            times, keys, steps, own_signals = ([column[row - 1] for row in own] for column in columns)
+            ends_step = map(ne, steps, [*steps[1:], None])
+            yield zip(own, times, keys, steps, ends_step, accumulate(own_signals, max), strict=True)
+        return
+
+    if trace.partition_count == 1 or rules.profile.partitions == "fastest":
+        max_times: Iterator[float] = accumulate(signals, max)
+    elif rules.idleness:
+        max_times = _slowest_active(trace, signals, rules.idleness)
+    else:
+        max_times = _slowest(trace, signals)
+    rows = range(1, len(trace) + 1)
+    yield zip(rows, trace.times, trace.keys, trace.steps, map(eq, rows, trace.steps), max_times, strict=True)
+
+
+def _slowest(trace: Trace, signals: Sequence[float]) -> Iterator[float]:
+    """Time is where the slowest partition is, so a silent one holds it still for ever."""
+    reached = [-inf] * trace.partition_count
+    slowest = -inf
+    for partition, signal in zip(trace.inputs, signals, strict=True):
+        if signal > (before := reached[partition]):
+            reached[partition] = signal
+            if before == slowest:
+                slowest = min(reached)
+        yield slowest
+
+
+def _slowest_active(trace: Trace, signals: Sequence[float], idleness: int) -> Iterator[float]:
+    """Time is where the slowest partition is, of those that are not idle.
+
+    Silence is timed as in Flink: from the first step's end that finds no new row, to one more than `idleness` later.
+    """
+    reached = dict.fromkeys(range(trace.partition_count), -inf)
+    silent_since: dict[int, int] = {}
+    heard: set[int] = set()
+    max_time = -inf
+    for row, signal, now in zip(trace.rows(), signals, trace.wall_clock, strict=True):
+        reached[row.partition] = max(reached[row.partition], signal)
+        heard.add(row.partition)
+        if row.number == row.step:
+            silent_since = {each: silent_since.get(each, now) for each in reached if each not in heard}
+            active = [time for each, time in reached.items() if now - silent_since.get(each, now) <= idleness]
+            max_time = max(max_time, min(active))
+            heard.clear()
+        yield max_time

@@ -1,0 +1,1 @@
+"""Files, frames and Kafka topics, read into a trace."""

@@ -1,0 +1,49 @@
+"""The traces that come with the lab."""
+
+import random
+from pathlib import Path
+
+import pandas as pd
+
+from labkit.core import BadInput, Trace, listing
+from labkit.paths import bundled
+from labkit.readers import sources
+from labkit.readers.build import build
+from labkit.readers.options import Options
+
+ROWS = 100_000
+OPENING = 1_772_445_600_000  # 2 March 2026, 10:00 UTC
+SHOPS = ("Aarhus", "Bilbao", "Cork", "Dresden", "Evora", "Graz", "Kaunas", "Lille", "Malmo", "Porto", "Turin", "Zagreb")
+
+
+def example_files() -> dict[str, Path]:
+    return {path.stem: path for pattern in ("*.csv", "atlas/*.csv") for path in sorted(bundled("data").glob(pattern))}
+
+
+def example(name: str) -> Trace:
+    files = example_files()
+    if name == "checkouts":
+        return build(sources.from_frame(_checkouts(), Options()), Options())
+    if name not in files:
+        raise BadInput(f"There is no example {name!r}. Choose {listing([*files, 'checkouts'], 'or', most=50)}.")
+    return build(sources.from_file(files[name], Options()), Options())
+
+
+def _checkouts() -> pd.DataFrame:
+    """A made-up topic, the same on every machine: twelve shops' sales on three partitions, for ten minutes.
+
+    Most arrive within half a second, and one in fifty takes some seconds. Cork's tills are cut off for 20 s from
+    10:04, and partition 2 is held up for 8 s from 10:07.
+    """
+    dice, rows = random.Random(0), []
+    for number in range(ROWS):
+        shop = int(len(SHOPS) * dice.random() ** 1.4)
+        time = 6 * number + dice.randrange(6)
+        arrival = time + 20 + int(dice.expovariate(1 / 2000 if dice.random() < 0.02 else 1 / 90))
+        if SHOPS[shop] == "Cork" and 240_000 <= arrival < 260_000:
+            arrival = 260_000 + (arrival - 240_000) // 50
+        if shop % 3 == 2 and 420_000 <= arrival < 428_400:
+            arrival = 428_000 + (arrival - 420_000) // 21
+        rows.append((OPENING + time, SHOPS[shop], dice.randrange(150, 9000) / 100, shop % 3, OPENING + arrival))
+    frame = pd.DataFrame(rows, columns=["time", "key", "value", "partition", "arrival"])
+    return frame.sort_values("arrival", kind="stable")

@@ -1,0 +1,26 @@
+"""A time that a user typed."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import pandas as pd
+
+from labkit.core import MS, BadInput, Dates
+from labkit.core.dates import EPOCH
+
+When = int | str | datetime
+
+
+def read_time(when: When, dates: Dates, what: str) -> int:
+    """From ms, or from a date as the trace shows it. `what` names it in errors."""
+    text = str(when).strip()
+    if re.fullmatch(r"-?[0-9]{1,18}", text):
+        return int(text)
+    dated = f"{dates.day} {text}" if dates.day and re.match(r"[0-9]{1,2}:", text) else text
+    with suppress(ValueError):
+        at = pd.to_datetime(dated, format="ISO8601")
+        if "-" in dated and not pd.isna(at):
+            moment = at.to_pydatetime(warn=False)
+            return (moment.replace(tzinfo=moment.tzinfo or dates.zone or UTC) - EPOCH) // MS
+    raise BadInput(f"{what} is a whole number of milliseconds or a date such as 2024-05-31 14:30, not {when!r}.")

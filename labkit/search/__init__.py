@@ -1,1 +1,0 @@
-"""Searches run on the models, which are quick, and what they find is then confirmed on the real engines."""

@@ -1,1 +1,0 @@
-"""The atlas: engines against named behaviours, each shown by a tiny trace."""

@@ -1,0 +1,136 @@
+"""Each behaviour is a claim, a query, and a test of one engine's output. Its trace is `data/atlas/NAME.csv`."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from labkit.analysis import Analysis, visible
+from labkit.core import Emission, Query
+
+
+class Seen(NamedTuple):
+    """One engine's output."""
+
+    results: list[Emission]
+    emissions: list[Emission]
+    flags: set[str]
+    verdicts: dict[int, str]
+
+    def together(self, *rows: int) -> bool:
+        return any(set(rows) <= set(result.rows) for result in self.results)
+
+
+class Behaviour(NamedTuple):
+    name: str
+    claim: str
+    query: Query
+    holds: Callable[[Seen], bool]
+
+    def answer(self, run: Analysis, engine: str) -> str:
+        """`yes` or `no`, or the engine's state if it did not run."""
+        if engine not in run.finished:
+            return run.outcomes[engine].state
+        emissions, flags = visible(run.logs[engine], run.query, run.trace), run.flags[engine].values()
+        seen = Seen(run.results[engine].all, emissions, {flag.name for flag in flags}, run.verdicts[engine])
+        return "yes" if self.holds(seen) else "no"
+
+
+TUMBLING = Query("tumbling:10")
+
+TOPICS = {
+    "Where windows are": [
+        Behaviour(
+            "boundary", "A row on an edge is in the window that ends there", TUMBLING, lambda s: s.together(1, 2)
+        ),
+        Behaviour(
+            "uneven-hop",
+            "Ends, not starts, are multiples of the slide",
+            Query("hopping:7/3"),
+            lambda s: all(result.end % 3 == 0 for result in s.results),
+        ),
+        Behaviour(
+            "negative-start",
+            "Windows may start below 0",
+            Query("hopping:6/2"),
+            lambda s: any(result.start < 0 for result in s.results),
+        ),
+        Behaviour(
+            "negative-time",
+            "A time below 0 lands in the window that contains it",
+            TUMBLING,
+            lambda s: any(1 in result.rows and result.start <= -14 < result.end for result in s.results),
+        ),
+    ],
+    "Late rows": [
+        Behaviour(
+            "late-row", "A row behind the clock counts if its window is open", TUMBLING, lambda s: s.together(1, 2)
+        ),
+        Behaviour(
+            "partly-late",
+            "A late row can count in only some of its windows",
+            Query("hopping:6/2"),
+            lambda s: s.verdicts[3] == "partly counted",
+        ),
+        Behaviour("split-tie", "A window fires between two equal times", TUMBLING, lambda s: "split tie" in s.flags),
+        Behaviour("other-key", "One key's row closes another key's window", TUMBLING, lambda s: not s.together(1, 3)),
+        Behaviour("one-batch", "Rows of one batch can make each other late", TUMBLING, lambda s: not s.together(1, 3)),
+    ],
+    "Partitions": [
+        Behaviour(
+            "slow-partition", "A fast partition makes a slow one's rows late", TUMBLING, lambda s: not s.together(1, 3)
+        ),
+        Behaviour(
+            "idle-partition",
+            "A silent partition stops the others' windows from firing",
+            Query("tumbling:10", flush=False),
+            lambda s: s.verdicts[2] == "pending",
+        ),
+    ],
+    "Sessions": [
+        Behaviour(
+            "one-gap-apart",
+            "Rows exactly one gap apart share a session",
+            Query("session:5", delay=3),
+            lambda s: s.together(1, 2),
+        ),
+        Behaviour("late-merge", "A late row can join an open session", Query("session:5"), lambda s: s.together(1, 3)),
+        Behaviour(
+            "overlapping-sessions",
+            "A row can be counted in two sessions",
+            Query("session:10"),
+            lambda s: "counted twice" in s.flags,
+        ),
+        Behaviour(
+            "session-end",
+            "A session's label ends at its last row",
+            Query("session:10"),
+            lambda s: [result.end for result in s.results] == [14],
+        ),
+    ],
+    "Reporting": [
+        Behaviour(
+            "last-window",
+            "The last window never fires unless time moves on",
+            Query("tumbling:10", flush=False),
+            lambda s: s.verdicts[3] == "pending",
+        ),
+        Behaviour(
+            "refire",
+            "With lateness, a window fires again without a retraction",
+            Query("tumbling:10", lateness=3),
+            lambda s: [emission.retracts for emission in s.emissions if emission.start == 0] == [False, False],
+        ),
+        Behaviour(
+            "early-results",
+            "A window can be reported before it closes",
+            Query("tumbling:10", report="transient"),
+            lambda s: any(emission.step == 1 for emission in s.emissions),
+        ),
+        Behaviour(
+            "retraction",
+            "A session that grows is retracted",
+            Query("session:10", report="transient"),
+            lambda s: any(emission.retracts for emission in s.emissions),
+        ),
+    ],
+}
+BEHAVIOURS = {behaviour.name: behaviour for behaviours in TOPICS.values() for behaviour in behaviours}

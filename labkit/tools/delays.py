@@ -1,0 +1,56 @@
+"""Searching for a delay, with few runs of a model."""
+
+from collections.abc import Callable, Container, Iterator
+from dataclasses import replace
+from math import ceil
+
+from labkit.analysis.causes import case_of
+from labkit.core import FOREVER, Trace, milliseconds
+from labkit.model import AXES, Prediction, Profile, Refusal, Rules
+
+# What people type is a multiple of one of these.
+_TYPED = ("1d", "1h", "30min", "10min", "5min", "1min", "30s", "10s", "5s", "1s", 500, 100, 50, 10, 5, 1)
+
+
+def plain(rules: Rules, trace: Trace, keep: Container[str] = ()) -> Rules:
+    """With the default on each axis that cannot matter here, so that engines which act alike share their runs."""
+    default = replace(rules, profile=Profile())
+    case = case_of(rules, default, trace)
+    return rules.taking(tuple(name for name in AXES if name not in keep and not AXES[name].matters(case)), default)
+
+
+def ideal_of(rules: Rules, trace: Trace) -> Rules:
+    """With nothing late, and each key's rows in one place, all that matters is where windows lie."""
+    kept = ("closed_end", "grid", "negative_starts", "negative_times", "touching_sessions")
+    profile = Profile(**{axis: getattr(rules.profile, axis) for axis in kept})
+    return plain(Rules(replace(profile, partitions="fastest"), rules.query.but(report="final"), FOREVER, 0), trace)
+
+
+def needs(prediction: Prediction, rules: Rules, trace: Trace) -> Iterator[tuple[int, Refusal]]:
+    """For each refusal, the delay that would have prevented it. Only a guess for sessions and for a shared buffer."""
+    for refusal in prediction.refusals:
+        limit = trace.times[refusal.row - 1] if refusal.behind == "row" else refusal.end - 1
+        yield int(rules.delay + prediction.watermarks[refusal.row - 1] - rules.allowed_lateness - limit), refusal
+
+
+def least(enough: Callable[[int], bool], guess: int, most: int) -> int | None:
+    """The number up to `most` that is enough when the one below is not. It gallops out from the guess."""
+    guess = min(max(guess, 0), most)
+    low, high = (-1, guess) if enough(guess) else (guess, most + 1)
+    for step in (1, *(max(guess // 64, 2) * 4**power for power in range(32))):
+        if high - low == 1:
+            return high if high <= most else None
+        probe = max(high - step, 0) if low < 0 else min(low + step, most) if high > most else None
+        if probe is None:
+            break
+        low, high = (low, probe) if enough(probe) else (probe, high)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if enough(middle) else (middle, high)
+    return high
+
+
+def roundest(low: int, high: int) -> int:
+    """The duration in this range that a person would most likely have typed."""
+    steps = (milliseconds(step, "step") for step in _TYPED)
+    return next(first for step in steps if (first := ceil(low / step) * step) <= high)

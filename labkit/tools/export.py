@@ -1,0 +1,132 @@
+"""Writes the project: the very driver and pipeline that ran, the rows, what came out, and a test."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from string import Template
+from urllib.parse import quote
+
+from labkit.analysis import Analysis
+from labkit.core import BadInput, listing, plural
+from labkit.engines.choice import choose_one
+from labkit.engines.drivers import JavaDriver, PythonDriver
+from labkit.engines.protocol import wire_query, wire_rows
+from labkit.engines.real import RealEngine
+from labkit.model import Builtin, Outcome, remarks
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_DEPENDENCY = """    <dependency>
+      <groupId>{}</groupId>
+      <artifactId>{}</artifactId>
+      <version>${{engine.version}}</version>
+    </dependency>"""
+_WORKERS_ONLY = {"Worker.java", "serve.py", "tether.py", "tuned.py", "QuietFileSystem.java"}
+
+Files = dict[str, str]
+
+
+def export(run: Analysis, name: str, folder: str | os.PathLike[str] | None) -> Path:
+    outcome, engine = _chosen(run, name)
+    trace, driver = run.trace, engine.driver
+    # No key can then break a line of CSV, run in a spreadsheet, or be taken for a tick.
+    names = {
+        key: re.sub("^(-|t(?=ick$))", lambda m: f"%{ord(m[0]):02X}", quote(key, safe="")) for key in trace.key_names
+    }
+    settings = wire_query(trace, outcome.rules, engine.switches)
+    files, facts = (
+        _java(driver, engine, settings) if isinstance(driver, JavaDriver) else _python(driver, engine, settings)
+    )
+    files["rows.csv"] = wire_rows(trace, outcome.rules, names).decode()
+    files["expected.csv"] = "step,start,end,key,count,total\n" + "".join(
+        f"{e.step},{e.start},{e.end},{names[e.key]},{',' if e.retracts else f'{e.count},{e.units}'}\n"
+        for e in outcome.log.emissions
+    )
+    files["README.md"] = _filled(
+        "README.md",
+        title=engine.title,
+        version=engine.version,
+        query=", ".join([str(run.query.but(flush=True)), *outcome.options]),
+        rows=plural(len(trace), "row"),
+        cadence=trace.cadence,
+        source="as a model of the engine predicted it" if outcome.engine.source == "model" else "as the engine gave it",
+        factor=f"{10**trace.scale:,}",
+        **facts,
+    )
+    return _write(files, Path(f"replay-{engine.product}" if folder is None else folder).expanduser())
+
+
+def _chosen(run: Analysis, name: str) -> tuple[Outcome, RealEngine]:
+    if name not in run.outcomes:
+        raise BadInput(f"This run has no engine {name!r}. It has {listing(map(repr, run.outcomes))}.")
+    outcome = run.outcomes[name]
+    if not isinstance(outcome.engine, Builtin):
+        raise BadInput(f"{name} is your own engine, so the lab has no code of it to export.")
+    if not outcome.engine.product or not isinstance(engine := choose_one(name), RealEngine):
+        raise BadInput(f"{name} is a model, so it has no code to export. Run a real engine.")
+    if outcome.state != "ok":
+        raise BadInput(f"There is no result to assert. {remarks([outcome])[0]}")
+    return outcome, engine
+
+
+def _sources(engine: RealEngine) -> list[Path]:
+    sources = engine.driver.sources(engine.version)
+    return [path for path in sources if path.name not in _WORKERS_ONLY and not path.stem.lower().endswith("validate")]
+
+
+def _java(driver: JavaDriver, engine: RealEngine, settings: Mapping[str, object]) -> tuple[Files, Files]:
+    def literal(setting: object) -> str:
+        if isinstance(setting, dict):
+            return f"Map.of({', '.join(json.dumps(word) for pair in setting.items() for word in pair)})"
+        return f"{setting}L" if isinstance(setting, int) and setting >= 2**31 else json.dumps(setting)
+
+    files = {f"src/main/java/{path.name}": _text(path) for path in _sources(engine) if path.name != "Replies.java"}
+    lines = "\n".join(f"    query.{name} = {literal(setting)};" for name, setting in settings.items())
+    files[test := "src/test/java/ReplayTest.java"] = _filled("ReplayTest.java", settings=lines, driver=driver.entry())
+    dependencies = "\n".join(_DEPENDENCY.format(driver.group, artifact) for artifact in driver.artifacts)
+    files["pom.xml"] = _filled("pom.xml", version=engine.version, dependencies=dependencies)
+    pipeline = f"src/main/java/{driver.entry('pipeline')}.java"
+    return files, {"needs": "JDK 17 and Maven", "commands": "mvn test", "pipeline": pipeline, "test": test}
+
+
+def _python(driver: PythonDriver, engine: RealEngine, settings: Mapping[str, object]) -> tuple[Files, Files]:
+    folder = f"{driver.folder}_job"
+    files = {
+        f"{'java' if path.suffix == '.java' else folder}/{path.name}": _text(path).replace("from ..common.", "from .")
+        for path in _sources(engine)
+    }
+    lines = "\n".join(f"    {name}={setting!r}," for name, setting in settings.items())
+    files["test_replay.py"] = _filled("replay.py.txt", folder=folder, settings=lines)
+    files["requirements.txt"] = f"{driver.package}=={engine.version}\n"
+    commands = ["pip install -r requirements.txt", "python test_replay.py"]
+    if any(name.endswith(".java") for name in files):
+        files["compile.py"] = _filled("compile.py.txt")
+        commands.insert(1, "python compile.py")
+    needs = "Python 3.11 and JDK 17" if driver.jars else "Python 3.11"
+    return files, {
+        "needs": needs,
+        "commands": "\n".join(commands),
+        "pipeline": f"{folder}/pipeline.py",
+        "test": "test_replay.py",
+    }
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8")
+
+
+def _filled(template: str, **words: str) -> str:
+    return Template(_text(_TEMPLATES / template)).substitute(words)
+
+
+def _write(files: Files, folder: Path) -> Path:
+    try:
+        if folder.exists() and any(folder.iterdir()):
+            raise BadInput(f"{folder} is not empty. Name a new folder, so that nothing is overwritten.")
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(text.encode())
+    except OSError as error:
+        raise BadInput(f"Cannot write to {folder}: {error.strerror}.") from None
+    return folder

@@ -1,0 +1,183 @@
+"""Settings under which a model gives a job's output."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+
+from labkit.core import MAX_DURATION, Query, StepLog, Trace
+from labkit.model import Engine, Refusal, Rules, predict, rules_of
+from labkit.tools.delays import least, needs, plain, roundest
+from labkit.tools.observed import Figures, Observed, Window
+
+Lines = dict[Window, list[Figures]]
+_GONE: Figures = (None, None)
+
+
+@dataclass(frozen=True)
+class Fit:
+    engine: Engine
+    trace: Trace  # at the cadence that was tried
+    query: Query
+    adds: bool  # whether the consumer adds up a window's updates
+    wrong: int  # windows
+    delays: tuple[int, int | None] | None = None  # all that give this output; None for no upper end
+
+
+class Fitter:
+    """For one trace at one cadence."""
+
+    def __init__(self, trace: Trace, seen: Observed) -> None:
+        self.trace, self.seen = trace, seen
+        self.last = consumed(seen.lines, adds=False)
+        self._weight = self._weigh(self.last)
+        self._most = min(max(trace.times) - min(trace.times) + seen.query.size + 1, MAX_DURATION)
+        self._runs: dict[Rules, tuple[Lines, list[tuple[int, Refusal]]]] = {}
+
+    def guess(self, engine: Engine, query: Query) -> Fit:
+        """At the price of two runs. It is exact for fixed windows with a buffer each."""
+        first, beyond = self._guess(engine, query)
+        return self._fit(engine, query.but(delay=roundest(first, max(min(beyond - 1, 2 * first), first))))
+
+    def refine(self, engine: Engine, query: Query, adds: bool = False, setting: str = "delay") -> Fit:
+        """A longer wait only adds rows, so look for the range of waits at which the counts add up to the output's."""
+
+        def weight(wait: int) -> int:
+            return self._weigh(consumed(self.lines(engine, query.but(**{setting: wait})), adds))
+
+        first, beyond = self._guess(engine, query) if not adds else (0, 0)
+        if (low := least(lambda wait: weight(wait) >= self._weight, first, self._most)) is None:
+            return self._fit(engine, query.but(**{setting: first}), adds)
+        fit = self._fit(engine, query.but(**{setting: low}), adds)
+        if weight(low) > self._weight:
+            return fit
+        past = least(lambda wait: weight(wait) > self._weight, max(beyond, low + 1), self._most)
+        high = None if past is None else past - 1
+        tidy = self._fit(engine, query.but(**{setting: roundest(low, 2 * low if high is None else high)}), adds)
+        throughout = setting == "delay" and query.slide and not (fit.wrong or tidy.wrong)
+        return replace(fit if tidy.wrong > fit.wrong else tidy, delays=(low, high) if throughout else None)
+
+    def added_up(self, engine: Engine, query: Query) -> Iterator[Fit]:
+        """If some window has more than all its rows: a consumer that adds up early results, or late ones."""
+        ideal = consumed(self.lines(engine, query.but(delay=self._most)), adds=False)
+        over = {w for w, figures in self.last.items() if w in ideal and self._size(figures) > self._size(ideal[w])}
+        if not over or (query.windowing.merges and len(over) < len(self.last) / 4):
+            return
+        if self._weight > self._weigh(ideal):
+            yield self.refine(engine, query.but(report="transient"), adds=True)
+        if rules_of(engine, query).profile.lateness_effect == "refire" and query.slide:
+            # A window that is just right never fired again, so the delay covers its rows. It does not cover the others.
+            keys, ends = self.trace.keys, self.seen.ends
+            latest = {(keys[r.row - 1], r.start, r.end if ends else None): n for n, r in self._run(engine, query)[1]}
+            low = max((need for w, need in latest.items() if self.last.get(w) == ideal.get(w)), default=0)
+            high = min((need - 1 for w, need in latest.items() if w in over), default=low)
+            for delay in dict.fromkeys([roundest(low, max(high, low)), low]):
+                yield self.refine(engine, query.but(delay=delay), adds=True, setting="lateness")
+
+    def with_updates(self, fit: Fit) -> Fit | None:
+        """Settings that give not only the last line of each window, but every line."""
+        (low, high), engine = fit.delays or (fit.query.delay, fit.query.delay), fit.engine
+        high = 2 * low if high is None else high
+        firsts = sum(self._size(lines[0]) for lines in self.seen.lines.values())
+
+        def early(delay: int) -> int:
+            lines = self.lines(engine, fit.query.but(delay=delay, lateness=fit.query.delay - delay))
+            return sum(self._size(own[0]) for own in lines.values())
+
+        queries = [fit.query, fit.query.but(report="transient")]
+        if rules_of(engine, fit.query).profile.lateness_effect == "refire":
+            first = least(lambda delay: early(delay) >= firsts, 0, fit.query.delay) or 0
+            past = least(lambda delay: early(delay) > firsts, first, fit.query.delay) or fit.query.delay + 1
+            delay = roundest(first, max(past - 1, first))
+            queries.append(fit.query.but(delay=delay, lateness=roundest(max(low - delay, 0), max(high - delay, 0))))
+        query = next((query for query in queries if self.lines(engine, query) == self.seen.lines), None)
+        return replace(fit, query=query, delays=None if query.lateness else fit.delays) if query else None
+
+    def lines(self, engine: Engine, query: Query) -> Lines:
+        return self._run(engine, query)[0]
+
+    def _run(self, engine: Engine, query: Query) -> tuple[Lines, list[tuple[int, Refusal]]]:
+        """With the delay that each refused row needed, if there was no delay."""
+        # These axes change no row, but they change the lines.
+        keep = ["session_end"] if query.windowing.merges else []
+        if query.transient or query.lateness:
+            keep.append("updates_each")
+        if (rules := plain(rules_of(engine, query), self.trace, keep)) not in self._runs:
+            if len(self._runs) * len(self.seen.lines) > 200_000:
+                self._runs.clear()
+            run = predict(self.trace, rules, clocks=False)
+            refused = () if query.delay else needs(run, rules, self.trace)
+            covered = (each for each in refused if self.covers(each[1].start, each[1].end - rules.windowing.past_label))
+            self._runs[rules] = self.lines_of(run.log), sorted(covered)
+        return self._runs[rules]
+
+    def lines_of(self, log: StepLog) -> Lines:
+        """As the job would have written them, within the stretch of time that its output covers."""
+        seen, found = self.seen, Lines()
+        for e in log.emissions:
+            if self.covers(e.start, e.end):
+                figures = (e.count if seen.counts else None, e.units if seen.totals else None)
+                found.setdefault((e.key, e.start, e.end if seen.ends else None), []).append(
+                    _GONE if e.retracts else figures
+                )
+        return found
+
+    def covers(self, start: int, end: int) -> bool:
+        """An export may begin late, and ends before the last windows have fired."""
+        first, last = self._stretch
+        return start >= first and (end if self.seen.ends else start) <= last
+
+    @cached_property
+    def _stretch(self) -> tuple[int, int]:
+        windows = self.seen.lines
+        return min(start for _, start, _ in windows), max(start if end is None else end for _, start, end in windows)
+
+    def wrong(self, found: dict[Window, Figures]) -> list[Window]:
+        return [w for w in found.keys() | self.last.keys() if found.get(w) != self.last.get(w)]
+
+    def _fit(self, engine: Engine, query: Query, adds: bool = False) -> Fit:
+        return Fit(engine, self.trace, query, adds, len(self.wrong(consumed(self.lines(engine, query), adds))))
+
+    def _guess(self, engine: Engine, query: Query) -> tuple[int, int]:
+        """The first delay that saves the rows that the output has, and the first that saves more."""
+        lines, saved = self._run(engine, query)
+        had, keys = consumed(lines, adds=False), self.trace.keys
+        sizes = [1 if self.seen.counts else self.trace.units[refusal.row - 1] for _, refusal in saved]
+        if not query.slide:  # a saved row changes a session's label, so go by the sum over all of them
+            at = bisect_right(list(accumulate(map(abs, sizes))), self._weight - self._weigh(had))
+            return saved[at - 1][0] if at else 0, saved[at][0] if at < len(saved) else self._most
+        lacking: dict[Window, int] = {}
+        gain, gains = 0, {0: 0}  # by delay: how many more windows are right than with none
+        for (need, refusal), size in zip(saved, sizes, strict=True):
+            window = keys[refusal.row - 1], refusal.start, refusal.end if self.seen.ends else None
+            if (before := lacking.get(window)) is None:
+                before = self._size(self.last.get(window, _GONE)) - self._size(had.get(window, _GONE))
+            lacking[window] = before - size
+            if before == size:  # this row makes its window right
+                gain += 1
+            if before == 0:  # it was right without it
+                gain -= 1
+            gains[need] = gain
+        best = max(gains, key=gains.__getitem__)
+        return best, next((need for need in gains if need > best), self._most)
+
+    def _size(self, figures: Figures) -> int:
+        return figures[0 if self.seen.counts else 1] or 0
+
+    def _weigh(self, windows: dict[Window, Figures]) -> int:
+        if not self.seen.query.windowing.merges or not self.seen.ends:
+            return sum(map(self._size, windows.values()))
+        weight, reach = 0, ("", 0)  # a session that was emitted and then grew must not count twice
+        for key, start, end in sorted(windows, key=lambda window: (*window[:2], -(window[2] or 0))):
+            if (key, end or 0) > reach:
+                weight, reach = weight + self._size(windows[key, start, end]), (key, end or 0)
+        return weight
+
+
+def consumed(lines: Lines, adds: bool) -> dict[Window, Figures]:
+    """What a consumer is left with, if it overwrites each window's figures or adds them up."""
+    if not adds:
+        return {window: own[-1] for window, own in lines.items() if own[-1] != _GONE}
+    kept = ((window, [figures for figures in own if figures != _GONE]) for window, own in lines.items())
+    return {w: tuple(None if None in c else sum(c) for c in zip(*own, strict=True)) for w, own in kept if own}  # type: ignore[misc]

@@ -1,0 +1,35 @@
+"""A step log against its engine's ideal: the rows that it lost, and the windows that are wrong."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from labkit.core import Emission
+from labkit.model import Rules
+
+Members = dict[tuple[str, int, int], Collection[int]]
+
+
+class Losses(NamedTuple):
+    rows: set[int]  # each is missing from a fixed window that should have it, or from every session
+    windows: int  # of the ideal's
+
+
+def members(emissions: Iterable[Emission], rules: Rules) -> Members:
+    """The rows that each window ever held, by key, start and true end."""
+    found: Members = {}
+    past_label = rules.windowing.past_label
+    for each in {id(each.members): each for each in emissions}.values():  # of those that share members, the last
+        window = each.key, each.start, each.end + past_label
+        found[window] = tuple(sorted({*found[window], *each.rows})) if window in found else each.rows
+    return found
+
+
+def losses(found: Members, ideal: Members, rules: Rules) -> Losses:
+    wrong = [window for window, rows in ideal.items() if found.get(window) != rows]
+    if rules.windowing.on_grid:
+        return Losses(set().union(*(set(ideal[w]).difference(found.get(w, ())) for w in wrong)), len(wrong))
+    # A session can be right and still have a stale piece of itself beside it.
+    stray = {row for window, rows in found.items() if ideal.get(window) != rows for row in rows}
+    spoilt = {*wrong, *(w for w, rows in ideal.items() if rules.windowing.merges and not stray.isdisjoint(rows))}
+    missing = {row for window in wrong for row in ideal[window]}
+    return Losses(missing.difference(*found.values()), len(spoilt))

@@ -1,0 +1,1 @@
+"""Results as DataFrames, printed tables and Altair charts."""

@@ -1,0 +1,34 @@
+"""Tables as CSV that a spreadsheet shows as text."""
+
+import csv
+import re
+
+import pandas as pd
+
+RESULTS_CSV = "application/vnd.labkit.results+csv"  # how a table travels with a notebook
+_USERS = ("key", "partition", "case", "topology")  # the columns that hold a user's text
+_FORMULA = re.compile(r"(?![-+]?[0-9.]+$)\s*[-+=@]")
+
+
+def flat(frame: pd.DataFrame) -> pd.DataFrame:
+    """With `rows` as numbers with spaces between."""
+    if "rows" not in frame:
+        return frame
+    return frame.assign(rows=frame["rows"].map(lambda rows: " ".join(map(str, rows)), na_action="ignore"))
+
+
+def formulas(frame: pd.DataFrame) -> set[str]:
+    return {text for text in _texts(frame) if _FORMULA.match(text)}
+
+
+def as_csv(frame: pd.DataFrame, *, guard: bool = True) -> str:
+    """With `guard`, a key that a spreadsheet would run gets an apostrophe in front."""
+    if guard and (texts := formulas(frame)):
+        frame = frame.replace({name: {text: f"'{text}" for text in texts} for name in _USERS if name in frame})
+    if any(text != text.strip() or "\r" in text for text in _texts(frame)):  # these survive only inside quotes
+        return flat(frame).to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    return flat(frame).to_csv(index=False, lineterminator="\n")
+
+
+def _texts(frame: pd.DataFrame) -> set[str]:
+    return {text for name in _USERS if name in frame for text in frame[name].dropna()}

@@ -1,0 +1,60 @@
+"""How far rows lag: as a tail, and along the trace."""
+
+from collections.abc import Iterator
+from math import ceil, floor, log10
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from labkit.core import UNITS, listing, percent, plural, roughly, spell
+from labkit.drawing.theme import BLUE, FAINT
+from labkit.tools.disorder import Lags
+from labkit.views.display import Shown
+from labkit.views.figure import Figure, figure, labelled, panel_title
+
+WIDTH, HEIGHT, POINTS = 380, 210, 150
+_TICKS = (1, 10, 100, 1000, 10_000, 60_000, 600_000, 3_600_000, *(86_400_000 * 10**power for power in range(5)))
+
+
+def disorder_chart(disorder: Lags, warning: str) -> Figure:
+    lags, trace = disorder.lags, disorder.trace
+    ordered = np.sort(lags.to_numpy())
+    most = next((tick for tick in _TICKS[1:] if tick >= ordered[-1]), int(ordered[-1]))
+    ticks = [(tick, spell(tick, " ")) for tick in _TICKS if tick <= most]
+    lag_scale = alt.Scale(type="log", domain=[1, most], nice=False)
+
+    levels = np.unique(np.geomspace(1, max(ordered[-1], 1), POINTS).round())
+    shares = 1 - np.searchsorted(ordered, levels) / len(ordered)
+    tail = [{"lag": int(lag), "share": share} for lag, share in zip(levels, shares.tolist(), strict=True) if share]
+    lowest = min(floor(log10(1 / len(ordered))), -1)
+    share_ticks = [(10.0**power, f"{10.0 ** (power + 2):g}%") for power in range(lowest, 1)]
+    left = alt.Chart(alt.NamedData("tail"), title=panel_title("Rows that lag by at least this much"))
+    left = left.mark_line(color=BLUE, interpolate="step-before").encode(
+        alt.X("lag:Q", scale=lag_scale, axis=labelled(ticks, title="lag")),
+        alt.Y(
+            "share:Q",
+            scale=alt.Scale(type="log", domain=[10.0**lowest, 1]),
+            axis=labelled(share_ticks, title=None, grid=True, gridColor=FAINT),
+        ),
+    )
+
+    size = ceil(len(trace) / POINTS)
+    worst = lags.groupby((lags.index - 1) // size).idxmax()
+    along = [
+        {"row": int(row), "lag": int(lags[row]), "tip": f"row {row}: {roughly(lags[row])}"}
+        for row in worst
+        if lags[row]
+    ]
+    title = "Each row's lag" if size == 1 else f"The largest lag in each {size:,} rows"
+    right = alt.Chart(alt.NamedData("along"), title=panel_title(title))
+    right = right.mark_circle(color=BLUE, size=20, opacity=0.8).encode(
+        alt.X("row:Q", scale=alt.Scale(domain=[0, len(trace) + 1], nice=False), title="arrival (row)").axis(
+            tickCount=5, tickMinStep=1
+        ),
+        alt.Y("lag:Q", scale=lag_scale, axis=labelled(ticks, title=None, grid=True, gridColor=FAINT)),
+        tooltip="tip:N",
+    )
+    panels = alt.hconcat(*(panel.properties(width=WIDTH, height=HEIGHT) for panel in (left, right)), spacing=26)
+    lag = "A row's lag is how far its time is behind the largest time before it." if tail else "No row is out of order."
+    return figure([panels], {"tail": tail, "along": along}, f"Disorder in {trace.summary()}", [lag, warning], 2 * WIDTH)

@@ -1,0 +1,54 @@
+"""What shows as text, tables and notes in a terminal and in a notebook."""
+
+from collections.abc import Iterator
+from html import escape
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from labkit.core import printable
+from labkit.drawing.table import PLAIN_TEXT
+
+# Altair is slow to import, so it is loaded only when a chart is asked for.
+if TYPE_CHECKING:
+    from labkit.views.figure import Figure as Chart
+else:
+    Chart = "altair.VConcatChart"
+
+__all__ = ["Chart", "Shown", "Story"]
+
+
+class Story(str):
+    """Text that shows as itself in a notebook."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return f'<pre {PLAIN_TEXT} style="white-space:pre-wrap">{escape(self)}</pre>'
+
+
+class Shown:
+    def _parts(self) -> Iterator[str | pd.DataFrame]:
+        """A title, then paragraphs and tables."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        parts = (
+            part if isinstance(part, str) else f"\n{_text(part).to_string(index=False)}\n" for part in self._parts()
+        )
+        return "\n".join(filter(None, parts)).replace("\n\n\n", "\n\n").strip()
+
+    def _repr_html_(self) -> str:
+        title, *parts = self._parts()
+        body = "".join(
+            f'<div style="margin:.3em 0;max-width:60em">{escape(part)}</div>'
+            if isinstance(part, str)
+            else _text(part).to_html(index=False, border=0).replace("<table", '<table style="margin-left:0"', 1)
+            for part in parts
+        )
+        return f'<div {PLAIN_TEXT}><b>{escape(str(title))}</b>{body}</div>'
+
+
+def _text(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.astype(object).map(lambda cell: "–" if pd.isna(cell) else printable(str(cell), 60))

@@ -1,0 +1,90 @@
+"""An analysis as DataFrames. `Comparison` describes each."""
+
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
+
+import pandas as pd
+
+from labkit.analysis import Analysis, visible
+from labkit.core import BadInput, Emission
+
+MAX_ROWS_LISTED = 50_000_000  # in the column `rows`, for one engine
+_WHOLE = ("group", "step", "start", "end", "count", "clock", "row")
+
+
+def results(run: Analysis) -> pd.DataFrame:
+    _check_size("results", {engine: own.all for engine, own in run.results.items()})
+    lines = []
+    for engine, own in run.results.items():
+        for each in own.all:
+            marks = each in own.superseded, _flag(run, engine, each)
+            lines.append((engine, each.start, each.end, each.key, *_tally(run, each), *marks))
+    return _frame(run, lines, "engine start end key count total rows superseded flag").astype({"superseded": bool})
+
+
+def steps(run: Analysis) -> pd.DataFrame:
+    emissions = {engine: visible(log, run.query, run.trace) for engine, log in run.logs.items()}
+    _check_size("steps", emissions)
+    lines = []
+    for engine, log in run.logs.items():
+        own: list[tuple[object, ...]] = []
+        for each in emissions[engine]:
+            kind, tally = ("retract", (None, None, [])) if each.retracts else ("emit", _tally(run, each))
+            own.append((engine, each.step, kind, each.start, each.end, each.key, *tally, None))
+        own += [(engine, step, "clock", *[None] * 6, clock) for step, clock in log.clocks.items()]
+        lines += sorted(own, key=itemgetter(1))
+    return _frame(run, lines, "engine step kind start end key count total rows clock")
+
+
+def verdicts(run: Analysis) -> pd.DataFrame:
+    lines = [
+        (engine, row, own[row], reason)
+        for engine, own in run.verdicts.items()
+        for row, reason in run.reasons(engine, own).items()
+    ]
+    return _frame(run, lines, "engine row verdict reason")
+
+
+def divergences(run: Analysis) -> pd.DataFrame:
+    lines: list[tuple[object, ...]] = []
+    for number, group in enumerate(run.divergences, 1):
+        for engine, own in group.results.items():
+            place, account = (number, group.key, engine), run.explainer.account(group).by_engine[engine]
+            for each in own:
+                lines.append((*place, each.start, each.end, *_tally(run, each), *account, _flag(run, engine, each)))
+            if not own:
+                lines.append((*place, *[None] * 5, *account, ""))
+    return _frame(run, lines, "group key engine start end count total rows cause explanation flag")
+
+
+def status(run: Analysis) -> pd.DataFrame:
+    lines = [
+        (name, each.engine.version, each.engine.source, each.state, each.message, each.seconds)
+        for name, each in run.outcomes.items()
+    ]
+    frame = _frame(run, lines, "engine version source state message seconds").astype({"seconds": float})
+    return frame.assign(cadence=run.trace.cadence)
+
+
+def _check_size(table: str, emissions: Mapping[str, Sequence[Emission]]) -> None:
+    """Each line lists all the rows of its window, so a window that fires n times lists n²/2."""
+    for engine, own in emissions.items():
+        if (listed := sum(emission.count for emission in own)) > MAX_ROWS_LISTED:
+            raise BadInput(
+                f"The table of {table} would list {listed:,} rows for {engine}; the limit is {MAX_ROWS_LISTED:,}. "
+                "Use fewer rows, a shorter window or final reporting."
+            )
+
+
+def _tally(run: Analysis, emission: Emission) -> tuple[object, ...]:
+    return emission.count, run.trace.amount(emission.units), list(emission.rows)
+
+
+def _flag(run: Analysis, engine: str, result: Emission) -> str:
+    return run.flags[engine][result].name if result in run.flags[engine] else ""
+
+
+def _frame(run: Analysis, lines: Sequence[Sequence[object]], names: str) -> pd.DataFrame:
+    frame = pd.DataFrame(lines, columns=names.split(), dtype=object)  # never through floats, which would round
+    whole = _WHOLE if run.trace.scale else (*_WHOLE, "total")
+    return frame.astype({name: "Int64" for name in whole if name in frame})

@@ -1,0 +1,94 @@
+"""The overview of a large trace: strips of bars along event time."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import altair as alt
+import numpy as np
+
+from labkit.analysis import Analysis
+from labkit.analysis.zoom import worst_place
+from labkit.core import plural, printable
+from labkit.drawing.axis import TimeAxis
+from labkit.drawing.theme import Mark
+from labkit.views.figure import Figure, figure, layers, time_channel
+
+WIDTH, BARS, KEYS = 760, 190, 5
+STRIP, HEADING = 34, 26  # pixels
+
+
+class Strip(NamedTuple):
+    name: str
+    times: Any
+
+
+def overview_chart(run: Analysis) -> Figure:
+    run.drawable()
+    trace, times = run.trace, np.array(run.trace.times)
+    axis, beyond = _axis(times, run)
+    lost = sorted({row for own in run.lost.values() for row in own})
+    worst = Counter(trace.keys[row - 1] for row in lost).most_common(KEYS) if len(trace.key_names) > 1 else []
+
+    def strip(name: str, rows: Sequence[int]) -> Strip:
+        return Strip(name, times[np.array(rows, int) - 1])
+
+    by_engine = [strip(" ".join(outcome.heading), run.lost[name]) for name, outcome in run.finished.items()]
+    by_key = [strip(printable(key, 24), [row for row in lost if trace.keys[row - 1] == key]) for key, _ in worst]
+    differing = Strip("", np.array([(group.start + group.end) // 2 for group in run.divergences], int))
+    marks: list[Mark] = []
+    top = 0
+    for heading, style, strips in [
+        ("All rows", "volume", [Strip("", times)]),
+        ("Rows lost, by engine", "lost", by_engine),
+        ("Windows on which they differ", "differing", [differing] if len(run.finished) > 1 else []),
+        (f"Rows lost in any engine, on the {'worst keys' if len(worst) == KEYS else 'keys'}", "lost", by_key),
+    ]:
+        top = _section(marks, heading, style, strips, axis, top) if strips else top
+
+    overwrites = any("overwritten" in verdicts.values() for verdicts in run.verdicts.values())
+    kinds = "dropped, overwritten" if overwrites else "dropped"
+    notes = [f"Lost rows are {kinds} or only partly counted. Each is drawn at its own time."]
+    if beyond:
+        are = "is" if beyond == 1 else "are"
+        notes.append(f"{plural(beyond, 'row')} far outside this range {are} drawn at its edge.")
+    if lost or run.divergences:
+        key, start, end = worst_place(run)
+        notes.append(f"zoom() goes to key {printable(key, 40)}, {trace.when.span(start, end)}.")
+    drawn = layers(marks, time_channel(axis), alt.Y("y:Q", scale=None))
+    view = alt.ViewBackground(stroke=None)
+    chart = alt.LayerChart(
+        data=alt.NamedData("overview"), layer=list(drawn.values()), width=WIDTH, height=top, view=view
+    )
+    return figure([chart], {"overview": marks}, f"{run.title}: {run.summary}", [" ".join(notes), *run.remarks], WIDTH)
+
+
+def _axis(times: Any, run: Analysis) -> tuple[TimeAxis, int]:
+    """A few rows from the far past or future must not squash the rest."""
+    low, high = np.quantile(times, [0.01, 0.99], method="nearest")
+    near = times[(times >= low - (high - low) / 3) & (times <= high + (high - low) / 3)]
+    return TimeAxis.around([int(near.min()), int(near.max())], WIDTH, run.trace.when, 2, 2), len(times) - len(near)
+
+
+def _section(marks: list[Mark], heading: str, style: str, strips: Sequence[Strip], axis: TimeAxis, top: int) -> int:
+    """Its strips share one scale. Returns where it ends."""
+    edges = np.linspace(axis.low, axis.high, BARS + 1)
+    counts = [np.histogram(np.clip(strip.times, axis.low, axis.high), edges)[0] for strip in strips]
+    tallest = max(int(own.max()) for own in counts)
+    left, right = axis.x(axis.low), axis.x(axis.high)
+    marks.append({"mark": "column left", "x": left, "y": top + HEADING - 10, "text": heading})
+    if tallest:
+        marks.append({"mark": "note right", "x": right, "y": top + HEADING - 10, "text": f"tallest bar: {tallest:,}"})
+    top += HEADING
+    for strip, own in zip(strips, counts, strict=True):
+        top += STRIP
+        name = f"{strip.name}:  {len(strip.times):,}" if strip.name else f"{len(strip.times):,}"
+        marks.append({"mark": "note right", "x": left, "y": top - 6, "text": name})
+        marks.append({"mark": "separator", "x": left, "x2": right, "y": top, "y2": top})
+        for at in np.flatnonzero(own).tolist():
+            start, end = edges[at : at + 2].tolist()
+            height = round(max((STRIP - 4) * int(own[at]) / tallest, 1.5), 1)
+            tip = f"{own[at]:,} from {axis.when.span(round(start), round(end))}"
+            place = {"x": axis.x(start), "x2": axis.x(end - axis.ms(0.6)), "y": top - height, "y2": top}
+            marks.append({"mark": style, **place, "tip": tip})
+    return top + 6

@@ -1,0 +1,44 @@
+"""A table for a terminal."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+import pandas as pd
+from rich.cells import cell_len
+
+from labkit.core import Dates, printable
+from labkit.drawing.table import Cell, Table
+from labkit.views.csv_text import flat
+
+
+def as_table(title: str, frame: pd.DataFrame, when: Dates) -> Table:
+    frame = flat(frame).astype(object)
+    for name in {"start", "end", "clock"} & set(frame) if when.zone else ():
+        frame[name] = frame[name].map(when, na_action="ignore")
+    body = [[Cell([printable(str(cell))]) for cell in row] for row in frame.where(frame.notna(), "").to_numpy()]
+    return Table(title, [Cell([str(name)]) for name in frame], body, [when.note] if when.zone else [])
+
+
+def as_text(table: Table, colour: bool = False) -> str:
+    """The grid is never wrapped or cut to a terminal's width, which would mangle a window's label."""
+    columns = zip(table.head, *table.body, strict=True)
+    widths = [max(cell_len(line) for cell in column for line in cell.lines) for column in columns]
+
+    def printed(row: Sequence[Cell]) -> Iterator[str]:
+        for parts in zip_longest(*(cell.lines for cell in row), fillvalue=""):
+            padded = [" " * (width - cell_len(part)) + part for part, width in zip(parts, widths, strict=True)]
+            shown = (f"\x1b[1;33m{t}\x1b[0m" if colour and c.marked else t for t, c in zip(padded, row, strict=True))
+            yield "   ".join(shown).rstrip()
+
+    lines = [table.title]
+    if table.body:
+        rule = "─" * (sum(widths) + 3 * len(widths) - 3)
+        lines += [*printed(table.head), rule, *(line for row in table.body for line in printed(row))]
+    lines += table.notes
+    if any(table.reasons):
+        lines.append("")
+    for (key, window, *_), sentences in zip(table.body, table.reasons, strict=False):
+        for sentence in sentences:
+            lines.append(textwrap.fill(f"{key.lines[0]}, {window.lines[0]}: {sentence}", 120, subsequent_indent="    "))
+    return "\n".join(lines)
