@@ -16,10 +16,13 @@ endif
 BIN := $(ENV)/bin
 READY := $(ENV)/.ready
 
+# Only lint-js needs Node. It takes the system's, or else installs conda-forge's in .node.
+WITH_NODE := PATH="$$PATH:$(CURDIR)/.node/bin"
+
 # pip compiles nothing, which halves the set-up. So Python must be free to keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: lab test test-live lint conformance benchmark notebooks
+.PHONY: lab test test-live lint lint-js conformance benchmark notebooks
 
 lab: $(READY)
 	-$(BIN)/labkit engines --install --engines beam,flink,spark,kafka,storm
@@ -34,10 +37,14 @@ test: lint
 test-live: $(READY)
 	$(BIN)/pytest --verbose tests/live_matrix.py
 
-lint: $(READY)
+lint: $(READY) lint-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+lint-js: node_modules/.ready
+	$(WITH_NODE) node_modules/.bin/biome check --error-on-warnings
+	$(WITH_NODE) node_modules/.bin/tsc
 
 conformance: $(READY)
 	$(BIN)/python tests/conformance.py
@@ -66,3 +73,11 @@ notebooks: $(READY)
 	test -x .conda/bin/mvn || CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env create --prefix "$(CURDIR)/.conda" --file environment.yml
 	.conda/bin/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[all,dev]"
 	touch $@
+
+node_modules/.ready: package.json $(if $(shell command -v npm),,.node/bin/npm)
+	$(WITH_NODE) npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+	touch $@
+
+.node/bin/npm:
+	@test -n "$(CONDA)" || { echo "To check the JavaScript, install Node.js 18 or later with npm; or conda, mamba or micromamba." >&2; exit 1; }
+	"$(CONDA)" create --yes --prefix "$(CURDIR)/.node" --override-channels --channel conda-forge nodejs=22

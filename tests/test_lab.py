@@ -226,3 +226,88 @@ def test_dates_stay_dates_in_the_grid_and_can_be_typed():
     assert lab.trace == trace
     edit(lab, rows=[[str(trace.times[1]), *rows[0][1:]], ["2024-10-27 06:00:01", *rows[1][1:]]])
     assert lab.trace.times == (trace.times[1], trace.times[1] + 750)
+
+
+def show_widget(page, lab, **traits):
+    """The widget's own code with no kernel behind it. Its edits gather in `traits.state`."""
+    widget = lab._widget
+    traits = {"state": widget.state, "shown": widget.shown, "fixed": widget.fixed} | traits
+    page.set_content(f"<style>{widget._css}</style><main style='width: 1000px'></main>")
+    page.evaluate(
+        """async ([code, traits]) => {
+            const listeners = {};
+            const model = {
+                get: (name) => traits[name],
+                set(name, value) {
+                    traits[name] = value;
+                    listeners[`change:${name}`]();
+                },
+                on: (event, listener) => (listeners[event] = listener),
+                save_changes() {},
+            };
+            Object.assign(window, { traits, model });
+            const widget = await import(URL.createObjectURL(new Blob([code], { type: "text/javascript" })));
+            widget.default.render({ model, el: document.querySelector("main") });
+        }""",
+        [widget._esm, traits],
+    )
+
+
+@pytest.mark.parametrize("state", ["predicted", "running", "failed"])
+def test_an_engine_with_no_model_has_a_toggle_before_it_has_a_panel(page, state):
+    lab = lk.Lab(trace_of("2 12 7"), "tumbling:10", engines="flink", confirm=False)
+    fixed, answer = lab._widget.fixed, shown(lab)
+    answer["states"]["mine"] = [state, "No result yet."]
+    show_widget(
+        page, lab, shown=json.dumps(answer), fixed=fixed | {"engines": fixed["engines"] | {"mine": ["Mine", "1"]}}
+    )
+    expect(page.locator('.engine[data-engine="mine"]')).to_have_text(f"Mine 1{state}")
+    expect(page.locator(".panel b")).to_have_text(["Flink"])
+    page.get_by_label("Step", exact=True).fill("2")
+    expect(page.locator(".story b")).to_have_text(["Flink model"])
+    page.get_by_role("tab", name="Code").click()
+    page.evaluate("answer => model.set('shown', answer)", json.dumps(answer | {"revision": 1}))
+    expect(page.locator("summary")).to_have_text(["flink"])
+    assert page.problems == []
+
+
+def test_a_row_is_drawn_in_whatever_style_python_names(page):
+    lab = lk.Lab(trace_of("2 12 7"), "tumbling:10", engines="flink-model")
+    fixed = lab._widget.fixed
+    styles = fixed["styles"] | {"novel": fixed["styles"]["dropped"] | {"stroke": "purple"}}
+    show_widget(page, lab, shown=lab._widget.shown.replace('"dropped"', '"novel"'), fixed=fixed | {"styles": styles})
+    expect(page.locator('.panel path[stroke="purple"]')).to_have_count(1)
+    expect(page.locator('.legend path[stroke="purple"]')).to_have_count(1)
+    expect(page.locator('.handle[data-row="3"]')).to_have_count(1)
+
+
+def test_the_keyboard_edits_rows_and_undoes_each_edit(page):
+    show_widget(page, lk.Lab(trace_of("2 12 7"), "tumbling:10", engines="flink-model"))
+    page.get_by_label("Row 1 time").click()
+    for keys, times in [
+        ("3 4", "34 12 7"),
+        ("Control+z", "2 12 7"),
+        ("Control+y", "34 12 7"),
+        ("Alt+ArrowDown", "12 34 7"),
+        ("Alt+Enter 5", "12 34 5 7"),
+        ("Escape", "12 34 34 7"),
+        ("ArrowUp ArrowUp Alt+Delete", "34 34 7"),
+        ("Enter Enter Alt+ArrowUp", "34 7 34"),
+    ]:
+        for key in keys.split():
+            page.keyboard.press(key)
+        assert [row[0] for row in page.evaluate("traits.state.draft.rows")] == times.split(), keys
+    assert page.problems == []
+
+
+def test_an_exported_page_works_in_a_sandbox_whatever_its_keys_say(page, tmp_path):
+    """JupyterLab shows an HTML file in such a frame."""
+    key = '</script> from "./dom.js";'
+    trace = lk.Trace.from_frame(pd.DataFrame({"time": [1, 2], "key": key}))
+    lk.Lab(trace, "tumbling:10", engines="flink-model").export(tmp_path / "lab.html")
+    (tmp_path / "frame.html").write_text('<iframe sandbox="allow-scripts" src="lab.html"></iframe>')
+    page.goto((tmp_path / "frame.html").as_uri())
+    frame = page.frame_locator("iframe")
+    expect(frame.get_by_label("Row 2 key")).to_have_value(key)
+    expect(frame.locator(".handle")).to_have_count(2)
+    assert page.problems == []

@@ -8,15 +8,25 @@ import anywidget
 import msgspec
 import traitlets
 
+_FOLDER = Path(__file__).parent / "page"
+_CSS = (_FOLDER / "lab.css").read_text(encoding="utf-8")
 
-def _source(*names: str) -> str:
-    """Joined in order: a widget takes one module, and this needs no build step."""
-    return "\n".join((Path(__file__).parent / "page" / name).read_text(encoding="utf-8") for name in names)
+
+def _literal(value: object) -> str:
+    """As JavaScript in which no text can close the `<script>` around it."""
+    return msgspec.json.encode(value).decode().replace("<", r"\u003c")
+
+
+def _importing(name: str) -> str:
+    """JavaScript that imports one of the page's modules as `main`. It holds their text, so it fetches nothing."""
+    sources = {path.name: path.read_text(encoding="utf-8") for path in sorted(_FOLDER.glob("*.js"))}
+    loader = sources.pop("load.js")
+    return f"{loader}const main = await importFromText({_literal(name)}, {_literal(sources)});"
 
 
 class Widget(anywidget.AnyWidget):
-    _esm = _source("draw.js", "viewer.js", "editor.js", "controls.js", "widget.js")
-    _css = _source("lab.css")
+    _esm = _importing("widget.js") + "export default main.default;"
+    _css = _CSS
 
     # From the page: the draft, its revision, and what is in view. An echo could overwrite a newer keystroke.
     state = traitlets.Dict().tag(sync=True, echo_update=False)
@@ -26,12 +36,11 @@ class Widget(anywidget.AnyWidget):
 
 def page(fixed: dict[str, Any], draft: dict[str, Any], shown: dict[str, Any]) -> str:
     """One HTML file that needs no Python and no network."""
-    data = msgspec.json.encode([fixed, draft, shown]).decode().replace("<", r"\u003c")
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><title>{escape(shown["picture"]["title"])}</title>
-<link rel="icon" href="data:,"><style>{_source("lab.css")}</style></head>
+<link rel="icon" href="data:,"><style>{_CSS}</style></head>
 <body class="labkit-page"><script type="module">
-{_source("draw.js", "viewer.js", "editor.js", "page.js")}
-showPage(...{data});
+{_importing("exported.js")}
+main.showPage({_literal(fixed)}, {_literal(draft)}, {_literal(shown)});
 </script></body></html>
 """

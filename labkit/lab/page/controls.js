@@ -1,74 +1,41 @@
-// The query's controls, and a toggle for each engine.
+// The query's controls.
 
-const KINDS = ["tumbling", "hopping", "session", "difference"];
+import { div, make } from "./dom.js";
 
-/** `host` gives fixed(), draft(), edit(changes, typingIn) and ask(message). */
-function createControls(host) {
-  const inputs = {};
-  const labels = {};
-  function control(name, input) {
-    inputs[name] = input;
-    labels[name] = make("label", {}, make("span", {}, name), input);
-    return labels[name];
+/** @param {Edit} edit */
+export function createControls(edit) {
+  /** @param {Setting} name @param {string[]} [choices] Without them, a duration is typed. */
+  function control(name, choices) {
+    const options = choices?.map((choice) => make("option", {}, choice));
+    const input = options ? make("select", {}, ...options) : make("input", { className: "duration" });
+    if (options) input.onchange = () => edit({ [name]: input.value });
+    else input.oninput = () => edit({ [name]: input.value }, name);
+    const caption = make("span", {}, name);
+    return { name, input, caption, label: make("label", {}, caption, input) };
   }
-  const text = (name) =>
-    control(name, make("input", { className: "duration", oninput: () => host.edit({ [name]: inputs[name].value }, name) }));
-  const choice = (name, values) => {
-    const select = make("select", { onchange: () => host.edit({ [name]: select.value }) });
-    select.append(...values.map((value) => make("option", {}, value)));
-    return control(name, select);
-  };
-  const flush = make("input", { type: "checkbox", onchange: () => host.edit({ flush: flush.checked }) });
-  const query = make(
-    "div",
-    { className: "bar" },
-    choice("kind", KINDS),
-    ...["size", "slide", "offset", "delay", "lateness"].map(text),
-    choice("report", ["final", "transient"]),
-    choice("clock", ["rows", "ticks"]),
-    control("flush", flush),
-  );
-  labels.kind.firstChild.textContent = "window";
 
-  const toggles = new Map();
-  const list = make("span", { className: "engines" });
-  const confirm = make("button", { className: "confirm", onclick: () => host.ask({ do: "confirm" }) }, "Confirm on real engines");
-
-  function toggle(engine) {
-    const [name, version, ...options] = host.fixed().engines[engine];
-    const onclick = () => {
-      const on = host.draft().engines;
-      host.edit({ engines: [...toggles.keys()].filter((each) => on.includes(each) !== (each === engine)) });
-    };
-    const label = [name, version, ...options].join(" ");
-    const button = make("button", { className: "engine", "data-engine": engine, onclick }, label, make("small"));
-    toggles.set(engine, button);
-    list.append(button);
-  }
+  const kind = control("kind", ["tumbling", "hopping", "session", "difference"]);
+  kind.caption.textContent = "window";
+  const [size, slide, offset] = [control("size"), control("slide"), control("offset")];
+  const controls = [kind, size, slide, offset, control("delay"), control("lateness")];
+  controls.push(control("report", ["final", "transient"]), control("clock", ["rows", "ticks"]));
+  const flush = make("input", { type: "checkbox" });
+  flush.onchange = () => edit({ flush: flush.checked });
+  const flushLabel = make("label", {}, make("span", {}, "flush"), flush);
 
   return {
-    elements: [query, make("div", { className: "bar" }, list, confirm)],
-    input: (name) => inputs[name],
+    element: div("bar", ...controls.map(({ label }) => label), flushLabel),
+    /** @param {string} name */
+    input: (name) => controls.find((each) => each.name === name)?.input,
+    /** @param {Draft} draft */
     show(draft) {
-      for (const [name, input] of Object.entries(inputs)) {
-        if (name === "flush") input.checked = draft.flush;
-        else if (input.value !== draft[name]) input.value = draft[name];
+      for (const { name, input } of controls) {
+        if (input.value !== draft[name]) input.value = draft[name];
       }
-      labels.size.firstChild.textContent = draft.kind === "session" ? "gap" : "size";
-      labels.slide.hidden = draft.kind !== "hopping";
-      labels.offset.hidden = !["tumbling", "hopping"].includes(draft.kind);
-      for (const engine in host.fixed().engines) if (!toggles.has(engine)) toggle(engine);
-      for (const [engine, button] of toggles) button.setAttribute("aria-pressed", draft.engines.includes(engine));
-    },
-    /** With no states, the picture is out of date, and so is whatever the engines said. */
-    showStates(states) {
-      for (const [engine, button] of toggles) {
-        const [state, message] = states?.[engine] ?? [host.draft().engines.includes(engine) ? "…" : "off", ""];
-        Object.assign(button.lastChild, { textContent: state, className: `badge ${state}` });
-        button.title = message;
-      }
-      const unconfirmed = Object.values(states ?? {}).some(([state]) => ["predicted", "failed", "unavailable"].includes(state));
-      confirm.hidden = host.fixed().automatic && !unconfirmed;
+      flush.checked = draft.flush;
+      size.caption.textContent = draft.kind === "session" ? "gap" : "size";
+      slide.label.hidden = draft.kind !== "hopping";
+      offset.label.hidden = !["tumbling", "hopping"].includes(draft.kind);
     },
   };
 }

@@ -1,0 +1,61 @@
+// Dragging a row's dot: sideways changes its time, and up or down its place in the order of arrival.
+
+import { div, make } from "./dom.js";
+import { rowAt } from "./marks.js";
+import { clamp } from "./rows.js";
+
+const SLACK = 4; // pixels sideways that leave the time alone
+
+/** As the grid writes it. @param {number} time @param {Axis} axis */
+function timeAsText(time, { ahead }) {
+  if (ahead === null) return String(time);
+  const iso = new Date(time + ahead).toISOString();
+  return iso.replace("T", " ").replace(/(\.000)?Z/, "");
+}
+
+/** @type {(down: PointerEvent, svg: Element, chart: Lifecycles, picture: Picture, move: Move) => void} */
+export function drag(down, svg, { axis, top }, { rowHeight, rows }, move) {
+  const row = rowAt(down);
+  const viewer = svg.closest(".viewer:not(.stale)");
+  if (!row || !viewer) return;
+  down.preventDefault();
+  const [firstMs, lastMs] = axis.ms;
+  const msPerPixel = (lastMs - firstMs) / axis.width;
+  const roundTo = 10 ** Math.max(0, Math.floor(Math.log10(msPerPixel * 2)));
+  const box = svg.getBoundingClientRect();
+  const label = make("span");
+  const ghost = div("ghost", label);
+  viewer.append(ghost);
+
+  /** @param {PointerEvent} event */
+  function landing({ clientX, clientY }) {
+    const to = clamp(Math.round(top + (clientY - box.top) / rowHeight), 1, rows);
+    if (Math.abs(clientX - down.clientX) < SLACK) return { to, time: null, x: down.clientX };
+    const ms = Math.round((firstMs + (clientX - box.left) * msPerPixel) / roundTo) * roundTo;
+    return { to, time: timeAsText(ms, axis), x: box.left + (ms - firstMs) / msPerPixel };
+  }
+
+  /** @param {PointerEvent} event */
+  const follow = (event) => {
+    const { to, time, x } = landing(event);
+    const origin = viewer.getBoundingClientRect();
+    ghost.style.left = `${x - origin.left}px`;
+    ghost.style.top = `${box.top + (to - top) * rowHeight - origin.top}px`;
+    label.textContent = time === null ? `row ${to}` : `time ${time}, row ${to}`;
+  };
+
+  const listening = new AbortController();
+  /** @param {PointerEvent} event */
+  const finish = (event) => {
+    listening.abort();
+    ghost.remove();
+    const { to, time } = landing(event);
+    if (event.type === "pointerup" && (time !== null || to !== row)) move(row, time, to);
+  };
+
+  // On the window, since an engine's answer may redraw the panel in the middle of the drag.
+  window.addEventListener("pointermove", follow, { signal: listening.signal });
+  window.addEventListener("pointerup", finish, { signal: listening.signal });
+  window.addEventListener("pointercancel", finish, { signal: listening.signal });
+  follow(down);
+}

@@ -1,0 +1,76 @@
+// How an engine shows: its toggle, the heading of its panel, and its name beside what it did.
+
+import { div, make } from "./dom.js";
+
+/** @type {Record<string, string>} */
+const BADGES = {
+  predicted: "predicted",
+  running: "predicted…",
+  confirmed: "confirmed",
+  disagreed: "engine disagreed",
+  unavailable: "predicted only",
+  failed: "engine failed",
+};
+const FROM_THE_REAL_ENGINE = ["confirmed", "disagreed"];
+const TO_CONFIRM = ["predicted", "failed", "unavailable"];
+
+/** @param {string} engine @param {Result} result */
+export function engineName(engine, { fixed, states }) {
+  const [name, , ...options] = fixed.engines[engine];
+  const [state] = states[engine];
+  return [FROM_THE_REAL_ENGINE.includes(state) ? name : `${name} model`, ...options].join(" ");
+}
+
+/** @param {string} engine @param {Result} result */
+export function engineHeading(engine, { fixed, states }) {
+  const [name, version, ...options] = fixed.engines[engine];
+  const [state, message] = states[engine];
+  const badge = FROM_THE_REAL_ENGINE.includes(state) ? `${BADGES[state]} ${version}` : BADGES[state];
+  return [
+    make("b", { title: engine }, [name, ...options].join(" ")),
+    make("div", { className: `badge ${state}`, title: message }, badge),
+  ];
+}
+
+/** @param {Python} python @param {Edit} edit */
+export function createToggles({ fixed, state, ask }, edit) {
+  /** @type {Map<string, { button: HTMLElement, badge: HTMLElement }>} */
+  const toggles = new Map();
+  const list = make("span", { className: "engines" });
+  const confirm = make("button", { className: "confirm" }, "Confirm on real engines");
+  confirm.onclick = () => ask({ do: "confirm" });
+
+  /** @param {string} engine */
+  function add(engine) {
+    const badge = make("small");
+    const label = fixed().engines[engine].join(" ");
+    const button = make("button", { className: "engine", "data-engine": engine }, label, badge);
+    button.onclick = () => {
+      const on = new Set(state().draft.engines);
+      if (on.has(engine)) on.delete(engine);
+      else on.add(engine);
+      edit({ engines: [...toggles.keys()].filter((each) => on.has(each)) });
+    };
+    toggles.set(engine, { button, badge });
+    list.append(button);
+  }
+
+  /** With no states, the picture is out of date, and so is whatever the engines said. @param {States} states */
+  function show(states = {}) {
+    for (const engine of Object.keys(fixed().engines)) {
+      if (!toggles.has(engine)) add(engine);
+    }
+    for (const [engine, { button, badge }] of toggles) {
+      const isOn = state().draft.engines.includes(engine);
+      const [word, message] = states[engine] ?? [isOn ? "…" : "off", ""];
+      button.setAttribute("aria-pressed", String(isOn));
+      button.title = message;
+      badge.textContent = word;
+      badge.className = `badge ${word}`;
+    }
+    const unconfirmed = Object.values(states).some(([word]) => TO_CONFIRM.includes(word));
+    confirm.hidden = fixed().automatic && !unconfirmed;
+  }
+
+  return { element: div("bar", list, confirm), show };
+}

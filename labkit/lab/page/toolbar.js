@@ -1,0 +1,62 @@
+// The buttons and menus above the lab.
+
+import { div, make } from "./dom.js";
+
+/** @type {(text: string, title: string, onclick: () => void) => HTMLButtonElement} */
+const button = (text, title, onclick) => make("button", { title, onclick }, text);
+
+/** @param {string} name @param {string[]} items @param {(item: string) => void} choose */
+function menu(name, items, choose) {
+  const select = make("select", { "aria-label": name }, make("option", { value: "", hidden: true }, `${name}…`));
+  select.append(...items.map((item) => make("option", {}, item)));
+  select.onchange = () => {
+    choose(select.value);
+    select.value = "";
+  };
+  return select;
+}
+
+/** @param {Ask} ask @param {(text: string) => void} warn */
+function filePicker(ask, warn) {
+  const input = make("input", { type: "file", accept: ".toml,.csv,.tsv,.txt,.json,.jsonl", hidden: true });
+  input.onchange = async () => {
+    const file = input.files?.[0];
+    if (!file) return;
+    try {
+      if (file.size > 1e6) return warn(`${file.name} is past the lab's limit of 1 MB. Read it with lk.Trace.read.`);
+      const text = new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
+      ask({ do: "load", name: file.name, text });
+    } catch {
+      warn(`${file.name} is not UTF-8 text. Save the file as UTF-8.`);
+    } finally {
+      input.value = "";
+    }
+  };
+  return input;
+}
+
+/**
+ * @param {Python} python @param {Record<"add" | "remove" | "up" | "down", () => void>} editor
+ * @param {Record<"undo" | "redo", () => void>} history @param {(text: string) => void} warn
+ */
+export function createToolbar({ fixed, ask }, editor, history, warn) {
+  const picker = filePicker(ask, warn);
+  const undo = button("Undo", "Ctrl+Z", history.undo);
+  const redo = button("Redo", "Ctrl+Shift+Z", history.redo);
+  const element = div(
+    "bar",
+    button("Add row", "Below the current row (Alt+Enter)", editor.add),
+    button("Delete row", "Alt+Delete", editor.remove),
+    button("Up", "Arrive earlier (Alt+↑)", editor.up),
+    button("Down", "Arrive later (Alt+↓)", editor.down),
+    undo,
+    redo,
+    make("span", { className: "gap" }),
+    menu("Example", fixed().examples, (name) => ask({ do: "example", name })),
+    button("Load", "A CSV trace, or a scenario", () => picker.click()),
+    button("Save", "The trace, the query and the engines, as one file", () => ask({ do: "download", kind: "toml" })),
+    menu("Export", ["svg", "pdf", "png", "html"], (kind) => ask({ do: "download", kind })),
+    picker,
+  );
+  return { element, undo, redo };
+}

@@ -1,0 +1,38 @@
+// The views that have no steps: Divergences, Results and Code.
+
+import { div, make, shape } from "./dom.js";
+import { drawAxis, drawLegend, drawMarks, scaleOf } from "./marks.js";
+
+/** @param {Divergences} chart @param {Styles} styles @returns {View} */
+export function divergencesView(chart, styles) {
+  const { axis, height, spans, cells, notes } = chart;
+  const frame = shape("rect", { class: "frame", width: axis.width, height });
+  const timeline = shape("g", {}, frame, drawAxis(axis, height), ...drawMarks(spans, styles, scaleOf(axis)));
+  const table = shape("g", { transform: `translate(${axis.width + 6})` }, ...drawMarks(cells, styles));
+  const svg = shape("svg", { class: "fitted" }, timeline, table);
+
+  /** Text can be measured only once it is in the page. */
+  function fit() {
+    const box = svg.getBBox();
+    svg.setAttribute("viewBox", [box.x - 2, box.y - 2, box.width + 4, box.height + 4].join(" "));
+    svg.style.width = `${box.width + 4}px`;
+  }
+
+  const element = div("prose", svg, ...notes.map((note) => make("p", {}, note)));
+  return { element, footer: [drawLegend(chart, styles)], onAttached: fit };
+}
+
+/** Python has escaped the users' text in the table. @param {Picture} picture @returns {View} */
+export function resultsView({ results = "" }) {
+  return { element: make("div", { className: "prose", innerHTML: results }) };
+}
+
+/** A model has no code to show, and nor has a user's own engine. @param {Result} result @returns {View} */
+export function codeView({ fixed, states }) {
+  const engines = Object.keys(states).filter((engine) => fixed.code[engine]);
+  const blocks = engines.map((engine, index) =>
+    make("details", { open: index === 0 }, make("summary", {}, engine), make("pre", {}, fixed.code[engine])),
+  );
+  const note = "The pipeline that each real engine runs. Its driver feeds it the rows, a step at a time.";
+  return { element: div("prose", make("p", {}, note), ...blocks) };
+}
