@@ -62,7 +62,9 @@ def fetch(home: Path, wanted: Sequence[Artifact], jdk: Jdk, task: Task, *, alone
     def make(folder: Path) -> None:
         task.phase = "downloading jars"
         (folder / "pom.xml").write_text(_POM.format("".join(_DEPENDENCY.format(*each) for each in wanted)))
-        scope = ["-DincludeScope=runtime", *["-DexcludeTransitive=true"] * alone]
+        scope = ["-DincludeScope=runtime"]
+        if alone:
+            scope.append("-DexcludeTransitive=true")
         command = [find_maven(), "-B", "-q", "-U", _COPY_JARS, "-DoutputDirectory=.", *scope]
         run_tool(command, folder, task, not_fetched("Maven", wanted[0][2]), jdk)
 

@@ -51,7 +51,8 @@ class Worker:
         # Noted now, as a JVM cannot be found once its parent is killed. Other children come and go.
         for child in descendants(self._process):
             with suppress(psutil.NoSuchProcess):
-                self._children += [child] * child.name().startswith("java")
+                if child.name().startswith("java"):
+                    self._children.append(child)
 
     def alive(self) -> bool:
         with suppress(psutil.NoSuchProcess):

@@ -49,7 +49,9 @@ def _feed(request: Request) -> TestStream:
             if row.key == TICK or not query.ticks:
                 tops[row.partition] = max(row.time, tops.get(row.partition, row.time))
         if len(tops) == query.partitions:  # the slowest partition's, as KafkaIO has it
-            if given != (given := min(tops.values()) - query.delay):
+            watermark = min(tops.values()) - query.delay
+            if watermark != given:
+                given = watermark
                 feed.advance_watermark_to(Timestamp(micros=1000 * given))
             _watermarks[rows[-1].step] = given
     return feed.advance_watermark_to_infinity()

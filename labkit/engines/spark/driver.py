@@ -37,8 +37,9 @@ def session(settings: dict[str, str]) -> SparkSession:
 
 def streaming_class(spark: SparkSession, package: str, name: str) -> str:
     """Spark 4.1 moved its streaming classes into subpackages."""
-    moved = tuple(map(int, spark.version.split(".")[:2])) >= (4, 1)
-    return ".".join(["org.apache.spark.sql.execution.streaming", *[package] * moved, name])
+    if tuple(map(int, spark.version.split(".")[:2])) >= (4, 1):
+        name = f"{package}.{name}"
+    return f"org.apache.spark.sql.execution.streaming.{name}"
 
 
 def run(spark: SparkSession, request: Request, job: Callable[[DataFrame, Query], DataFrame] = pipeline.count) -> None:
