@@ -1,7 +1,8 @@
 import static org.joda.time.Duration.millis;
 
-import org.apache.beam.sdk.transforms.Combine;
+import java.util.stream.IntStream;
 import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.GroupByKey;
 import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.transforms.windowing.*;
 import org.apache.beam.sdk.values.KV;
@@ -22,26 +23,21 @@ public final class BeamPipeline {
         .withAllowedLateness(millis(query.lateness));
     return rows
         .apply(query.has("panes", "discarding") ? window.discardingFiredPanes() : window.accumulatingFiredPanes())
-        .apply(Combine.perKey(new Sum()))
-        .apply(ParDo.of(new Label()));
+        .apply(GroupByKey.create())
+        .apply(ParDo.of(new Sum()));
   }
 
-  static class Sum extends Combine.CombineFn<Row, Tally, Tally> {
-    @Override public Tally createAccumulator() { return new Tally(); }
-    @Override public Tally addInput(Tally tally, Row row) { return tally.add(row); }
-    @Override public Tally extractOutput(Tally tally) { return tally.copy(); }
-
-    @Override public Tally mergeAccumulators(Iterable<Tally> tallies) {
-      Tally all = new Tally();
-      tallies.forEach(all::merge);
-      return all;
-    }
-  }
-
-  static class Label extends DoFn<KV<String, Tally>, Result> {
+  static class Sum extends DoFn<KV<String, Iterable<Row>>, Result> {
     @ProcessElement
-    public void process(@Element KV<String, Tally> pane, IntervalWindow window, OutputReceiver<Result> out) {
-      out.output(Result.of(window.start().getMillis(), window.end().getMillis(), pane.getKey(), pane.getValue()));
+    public void process(@Element KV<String, Iterable<Row>> pane, IntervalWindow window, OutputReceiver<Result> out) {
+      IntStream.Builder numbers = IntStream.builder();
+      long total = 0;
+      for (Row row : pane.getValue()) {
+        numbers.add(row.number);
+        total += row.value;
+      }
+      Tally tally = Tally.of(numbers.build().toArray(), total);
+      out.output(Result.of(window.start().getMillis(), window.end().getMillis(), pane.getKey(), tally));
     }
   }
 }

@@ -4,6 +4,8 @@ public final class Log {
     void result(int step, Result result);
 
     default void clock(int step, long time) {}
+
+    default void partitionClock(int step, int partition, long time) {}
   }
 
   private static volatile Listener listener;
@@ -23,6 +25,11 @@ public final class Log {
     if (time != Long.MIN_VALUE) {
       listener.clock(step, time);
     }
+  }
+
+  /** For an engine that keeps a clock in each partition. */
+  public static void partitionClock(int partition, long time) {
+    listener.partitionClock(step, partition, time);
   }
 
   public static void result(Result result) {

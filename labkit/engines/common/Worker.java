@@ -42,8 +42,11 @@ public final class Worker {
         System.gc(); // an idle worker hands its memory back
         Request request = gson.fromJson(requests.take(), Request.class);
         id = request.id;
-        Log.open(new Replies(id, replies::println));
+        Tally.ledger = new Tally.Ledger();
+        Log.open(new Replies(id, request.query, replies::println));
         driver(request.pipeline).run(request.query, Row.read(request.rows));
+        Tally.ledger = null;
+        Log.open(null);
       }
     } catch (Throwable error) {
       Throwable cause = error;

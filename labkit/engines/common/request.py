@@ -3,7 +3,7 @@
 import csv
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -49,6 +49,9 @@ class Request:
     rows: Path
     replies: TextIO
     step: int = 0  # whatever is logged belongs to this step
+    _emits: int = 0
+    # The number and rows of each emit that no other has built on yet, by its window's start and its first row.
+    _latest: dict[tuple[int, int], tuple[int, Sequence[int]]] = field(default_factory=dict)
 
     def steps(self) -> Iterator[list[Row]]:
         """The rows of each step. The last step is the flush: a far tick in each partition."""
@@ -61,8 +64,23 @@ class Request:
         self.reply("clock", clock=time)
 
     def emit(self, start: int, end: int, key: str, total: int, rows: Sequence[int]) -> None:
-        if key != TICK:
-            self.reply("emit", start=start, end=end, key=key, total=total, rows=rows)
+        """Takes all of the window's rows. Writes the new ones, and the numbers of the earlier emits with the rest."""
+        if key == TICK:
+            return
+        # A session's start can move, and no other session shares its rows.
+        window = 0 if self.query.kind == "session" else start
+        fresh, after = set(rows), []
+        for row in rows:
+            if (window, row) in self._latest:
+                number, its_rows = self._latest.pop((window, row))
+                if fresh.issuperset(its_rows):
+                    fresh.difference_update(its_rows)
+                    after.append(number)
+        if rows:
+            self._latest[window, rows[0]] = self._emits, rows
+        self._emits += 1
+        new_rows = [row for row in rows if row in fresh]
+        self.reply("emit", start=start, end=end, key=key, total=total, count=len(rows), rows=new_rows, after=after)
 
     def retract(self, start: int, end: int, key: str) -> None:
         if key != TICK:

@@ -26,8 +26,8 @@ public final class FlinkPipeline {
 
   static class Sum implements AggregateFunction<Row, Tally, Tally> {
     @Override public Tally createAccumulator() { return new Tally(); }
-    @Override public Tally add(Row row, Tally tally) { return tally.add(row); }
-    @Override public Tally merge(Tally a, Tally b) { return a.merge(b); }
+    @Override public Tally add(Row row, Tally tally) { return tally.plus(row); }
+    @Override public Tally merge(Tally a, Tally b) { return a.plus(b); }
     @Override public Tally getResult(Tally tally) { return tally; }
   }
 

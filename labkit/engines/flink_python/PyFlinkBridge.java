@@ -15,6 +15,7 @@ public final class PyFlinkBridge {
   private static final String END = "";
   private final FlinkCluster cluster = FlinkCluster.shared();
   private final BlockingQueue<String> replies = new LinkedBlockingQueue<>();
+  private volatile Query query;
   private volatile String failure;
 
   public PyFlinkBridge() {
@@ -22,25 +23,23 @@ public final class PyFlinkBridge {
   }
 
   /** Rows as (key, number, value). */
-  public DataStream<Tuple3<String, Integer, Long>> feed(StreamExecutionEnvironment env, String file, String query)
+  public DataStream<Tuple3<String, Integer, Long>> feed(StreamExecutionEnvironment env, String file, String json)
       throws Exception {
-    return FlinkFeed.rows(env, Row.read(file), new ObjectMapper().readValue(query, Query.class))
+    query = new ObjectMapper().readValue(json, Query.class);
+    return FlinkFeed.rows(env, Row.read(file), query)
         .map(row -> Tuple3.of(row.key, row.number, row.value), Types.TUPLE(Types.STRING, Types.INT, Types.LONG));
   }
 
   /** Results as (start, end, key, total, rows with spaces between). */
   public void sink(DataStream<Tuple5<Long, Long, String, Long, String>> results) {
     results.flatMap((result, nothing) -> {
-      Tally tally = new Tally();
-      tally.total = result.f3;
-      tally.rows = List.of(result.f4.split(" ")).stream().mapToInt(Integer::parseInt).toArray();
-      tally.count = tally.rows.length;
-      Log.result(Result.of(result.f0, result.f1, result.f2, tally));
+      int[] rows = List.of(result.f4.split(" ")).stream().mapToInt(Integer::parseInt).toArray();
+      Log.result(Result.of(result.f0, result.f1, result.f2, Tally.of(rows, result.f3)));
     }, Types.VOID);
   }
 
   public void submit(int request, StreamGraph graph) {
-    Log.open(new Replies(request, line -> replies.add(line + "\n")));
+    Log.open(new Replies(request, query, line -> replies.add(line + "\n")));
     cluster.submit(graph).whenComplete((done, error) -> {
       failure = error == null ? null : error.getCause().getMessage();
       replies.add(END);

@@ -28,8 +28,12 @@ public final class KafkaDriver implements Driver {
           Log.at(row.step);
           step.sort(Comparator.comparingInt(each -> each.partition));
           step.forEach(each -> tasks.computeIfAbsent(each.partition, number -> new Task(query, number)).send(each));
-          step.clear();
           Log.clock(tasks.get(row.partition).streamTime);
+          if (query.partitions > 1) {
+            step.stream().map(each -> each.partition).distinct()
+                .forEach(partition -> Log.partitionClock(partition, tasks.get(partition).streamTime));
+          }
+          step.clear();
         }
       }
     } finally {

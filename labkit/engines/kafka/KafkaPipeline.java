@@ -10,7 +10,7 @@ public final class KafkaPipeline {
   public static KStream<Windowed<String>, Tally> count(KStream<String, Row> rows, Query query) {
     Duration size = ofMillis(query.size);
     Duration grace = ofMillis(query.delay + query.lateness);
-    Aggregator<String, Row, Tally> add = (key, row, tally) -> tally.copy().add(row);
+    Aggregator<String, Row, Tally> add = (key, row, tally) -> tally.plus(row);
     KGroupedStream<String, Row> byKey = rows.groupByKey();
     KTable<Windowed<String>, Tally> table = switch (query.kind) {
       case "tumbling", "hopping" -> byKey
@@ -21,7 +21,7 @@ public final class KafkaPipeline {
           .aggregate(Tally::new, add, store(query));
       case "session" -> byKey
           .windowedBy(SessionWindows.ofInactivityGapAndGrace(size, grace))
-          .aggregate(Tally::new, add, (key, a, b) -> a.copy().merge(b), store(query));
+          .aggregate(Tally::new, add, (key, a, b) -> a.plus(b), store(query));
       default -> throw new IllegalArgumentException(query.kind);
     };
     if (!query.updates) {

@@ -19,17 +19,12 @@ final class KafkaSerdes {
       });
 
   static final Serde<Tally> TALLY = serde(
-      tally -> {
-        ByteBuffer bytes = ByteBuffer.allocate(8 + 4 * tally.count).putLong(tally.total);
-        bytes.asIntBuffer().put(tally.rows, 0, tally.count);
-        return bytes;
-      },
+      tally -> ByteBuffer.allocate(16).putLong(tally.total).putInt(tally.count).putInt(tally.entry),
       bytes -> {
         Tally tally = new Tally();
         tally.total = bytes.getLong();
-        tally.count = bytes.remaining() / 4;
-        tally.rows = new int[tally.count];
-        bytes.asIntBuffer().get(tally.rows);
+        tally.count = bytes.getInt();
+        tally.entry = bytes.getInt();
         return tally;
       });
 

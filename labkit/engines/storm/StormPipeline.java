@@ -28,7 +28,7 @@ public final class StormPipeline extends BaseWindowedBolt {
     Map<String, Tally> byKey = new HashMap<>();
     for (Tuple tuple : window.get()) {
       Row row = (Row) tuple.getValueByField("row");
-      byKey.computeIfAbsent(row.key, key -> new Tally()).add(row);
+      byKey.put(row.key, byKey.getOrDefault(row.key, new Tally()).plus(row));
     }
     byKey.forEach((key, tally) ->
         out.emit(new Values(Result.of(window.getStartTimestamp(), window.getEndTimestamp(), key, tally))));

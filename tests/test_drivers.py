@@ -1,0 +1,89 @@
+"""What the drivers write, read straight from their workers."""
+
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+from helpers import trace_of
+
+import labkit as lk
+from labkit.engines.catalog import ENGINES
+from labkit.engines.choice import choose_one
+from labkit.engines.protocol import wire_query, wire_rows
+from labkit.engines.task import Task
+
+pytestmark = pytest.mark.engines
+
+
+@contextmanager
+def worker(engine, folder):
+    """Gives a function from a trace and a query to the replies, as they are on the wire."""
+    choice = choose_one(engine)
+    launch = choice.prepare(Task())
+    (scratch := folder / "scratch").mkdir()
+    env = {**os.environ, **launch.env, "LABKIT_SCRATCH": str(scratch)}
+    pipe = subprocess.PIPE
+    with subprocess.Popen(launch.command, cwd=scratch, env=env, stdin=pipe, stdout=pipe, text=True) as process:
+
+        def replies():
+            found = []
+            while (reply := json.loads(process.stdout.readline()))["kind"] != "done":
+                assert reply["kind"] != "error", reply["message"]
+                found.append(reply)
+            return found
+
+        def ask(trace, query):
+            rules = choice.rules(query)
+            (rows := scratch / "rows.csv").write_bytes(wire_rows(trace, rules))
+            settings = wire_query(trace, rules, choice.switches)
+            request = {"id": 1, "pipeline": choice.engine.driver.entry(), "query": settings, "rows": str(rows)}
+            print(json.dumps(request), file=process.stdin, flush=True)
+            return replies()
+
+        replies()
+        yield ask
+
+
+def emits(replies):
+    """Each emit, with all of its window's rows under `whole`."""
+    found = [reply for reply in replies if reply["kind"] == "emit"]
+    for emit in found:
+        emit["whole"] = sorted(emit["rows"] + [row for number in emit["after"] for row in found[number]["whole"]])
+        assert len(set(emit["whole"])) == len(emit["whole"]) == emit["count"]
+    return found
+
+
+@pytest.mark.parametrize("engine", [engine for engine in ENGINES if engine != "storm"])
+def test_a_window_that_fires_again_lists_only_its_new_rows(engine, tmp_path):
+    with worker(engine, tmp_path) as ask:
+        for window, times, windows_a_row in [
+            ("tumbling:100", "1 2 3 4 5", 1),
+            ("hopping:100/50", "51 52 53 54 55", 2),
+            ("session:5", "10 12 8 14 6", 1),  # grows at both ends
+            ("session:5", "10 11 18 19 15", 1),  # two become one
+        ]:
+            found = emits(ask(trace_of(times), lk.Query(window, delay=50, report="transient")))
+            assert sorted(row for emit in found for row in emit["rows"]) == sorted([1, 2, 3, 4, 5] * windows_a_row)
+            assert found[-1]["whole"] == [1, 2, 3, 4, 5]
+            assert found[0]["after"] == []
+        assert [sorted(emit["after"]) for emit in found if emit["rows"] == [5]] == [[1, 3]]
+
+
+def test_a_discarding_pane_builds_on_no_other(tmp_path):
+    with worker("beam:panes=discarding", tmp_path) as ask:
+        found = emits(ask(trace_of("1 2 3"), lk.Query("tumbling:10", report="transient")))
+    assert [emit["whole"] for emit in found if emit["count"]] == [[1], [2], [3]]
+
+
+def test_kafka_reports_the_stream_time_of_each_task_that_got_a_record(tmp_path):
+    def clocks(replies):
+        return [(each["step"], each.get("partition"), each["clock"]) for each in replies if each["kind"] == "clock"]
+
+    trace = lk.Trace.parse("time,key,partition,batch\n9,A,0,1\n2,B,1,2\n5,A,0,3\n4,B,1,3\n")
+    with worker("kafka", tmp_path) as ask:
+        several = clocks(ask(trace, lk.Query("tumbling:10")))
+        one = clocks(ask(trace_of("9 2"), lk.Query("tumbling:10")))
+    assert several[:7] == [(1, None, 9), (1, 0, 9), (2, None, 2), (2, 1, 2), (4, None, 4), (4, 0, 9), (4, 1, 4)]
+    assert one[:2] == [(1, None, 9), (2, None, 9)]
