@@ -29,10 +29,11 @@ _PER_MS = {"s": 0.001, "ms": 1, "us": 1000, "ns": 10**6}
 def instants(table: Table, role: str, cells: Cells, options: Options) -> tuple[Any, Any]:
     """Whole ms since 1970, and the fraction of a ms that is left over."""
     stamps = cells
-    for zone in ("UTC", None) if not pa.types.is_timestamp(cells.type) else ():
-        with suppress(pa.ArrowInvalid):  # ISO 8601 throughout, with a zone or with none
-            cells[:1].cast(pa.timestamp("ns", zone))
-            stamps = cells.cast(pa.timestamp("ns", zone))
+    for zone in ("UTC", None):
+        if not pa.types.is_timestamp(stamps.type):
+            with suppress(pa.ArrowInvalid):  # ISO 8601 throughout, with a zone or with none
+                cells[:1].cast(pa.timestamp("ns", zone))  # fails fast
+                stamps = cells.cast(pa.timestamp("ns", zone))
     if not pa.types.is_timestamp(stamps.type):
         stamps = _spelled(table, role, cells, options)
     elif stamps.type.tz is None:
@@ -104,9 +105,8 @@ def _year_first(table: Table, role: str, cells: Cells, text: Any, options: Optio
     order = "day" if day_first else "month"
     table.refuse((b if day_first else a) > 12, cells, f"the {role} {{}} does not have the {order} first.")
     month, day = (parts["b"], parts["a"]) if day_first else (parts["a"], parts["b"])
-    return text.where(
-        ~found, parts["year"].where(~short, "20" + parts["year"]) + "-" + month + "-" + day + parts["rest"]
-    )
+    year = parts["year"].where(~short, "20" + parts["year"])
+    return text.where(~found, year + "-" + month + "-" + day + parts["rest"])
 
 
 def _parsed(text: Any) -> Any:

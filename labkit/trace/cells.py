@@ -33,7 +33,8 @@ def keys(table: Table, options: Options) -> Any:
     if options.tick_key is not None and (tick := str(options.tick_key)):
         ticks = np.asarray(pc.equal(cells, tick))
         found[ticks] = ""
-        table.notes += [f"No row has the tick key '{printable(tick, 40)}'."] * (not ticks.any())
+        if not ticks.any():
+            table.notes.append(f"No row has the tick key '{printable(tick, 40)}'.")
     rows = plural(int(blank.sum()), "row")
     if options.blank_keys == "skip" and blank.any():
         table.notes.append(f"Skipped {rows} with a blank key.")
@@ -51,7 +52,7 @@ def keys(table: Table, options: Options) -> Any:
 def values(table: Table, cells: Cells | None, ticks: Any, decimal: str | None, role: str = "value") -> tuple[Any, int]:
     """(units, scale): each value is its units over 10 ** scale. A tick's is 0, whatever its cell holds."""
     if cells is None:
-        return (~ticks).astype(np.int64), 0
+        return np.where(ticks, 0, 1), 0
     blank = np.asarray(pc.equal(cells, "")) & ~ticks
     if blank.any():
         table.notes.append(f"Took {plural(int(blank.sum()), f'blank {role}')} as 1.")
@@ -69,7 +70,7 @@ def values(table: Table, cells: Cells | None, ticks: Any, decimal: str | None, r
         )
     if rounded := np.count_nonzero(rest):
         table.notes.append(f"Rounded {plural(rounded, role)} to {MAX_SCALE} decimal places.")
-        units += (rest > 0.5) | ((rest == 0.5) & (units % 2 == 1))
+        units[(rest > 0.5) | ((rest == 0.5) & (units % 2 == 1))] += 1  # a half goes to the even neighbour
     return units, scale
 
 
@@ -106,7 +107,8 @@ def listed(keys: Any, places: Sequence[int], times: Any) -> str:
         return "newest first"
     for column, way in ((keys, "key by key"), (np.asarray(places), "record by record")):
         seams = column[1:] != column[:-1]
-        if 0 < seams.sum() < len(times) / 10 and back[seams].mean() > 0.5 > 5 * back[~seams].mean():
+        few_runs = 0 < seams.sum() < len(times) / 10
+        if few_runs and back[seams].mean() > 0.5 and back[~seams].mean() < 0.1:  # time goes back mostly between runs
             return way
     return ""
 

@@ -21,18 +21,22 @@ def from_console(text: str, source: str, time: str | None) -> Table:
             rows.append([stamp[1], *_fields(line[stamp.end() :].removesuffix("\r"), stamp[2])])
             places.append(number)
         elif _CHATTER.match(line):
-            skipped += bool(line.strip())
+            if line.strip():
+                skipped += 1
         else:
             raise BadInput(
                 f"{source}, line {number}: the line does not start with CreateTime: or LogAppendTime:. "
                 "If a record has several lines, export with kcat -J."
             )
     used = [at for at in range(len(_HEADER)) if any(row[at] is not None for row in rows)]
-    header = [_HEADER[at] if at or time is not None else "time" for at in used]
+    header = [_HEADER[at] for at in used]
     table = Table(source, header, lambda at: pa.array([row[used[at]] or "" for row in rows], pa.large_string()), places)
     table.consumed = True
-    table.notes += ["The time is the Kafka record's own timestamp."] * (time is None)
-    table.notes += [f"Skipped {skipped} of the consumer's own messages."] * bool(skipped)
+    if time is None:
+        table.header[0] = "time"
+        table.notes.append("The time is the Kafka record's own timestamp.")
+    if skipped:
+        table.notes.append(f"Skipped {skipped} of the consumer's own messages.")
     return table
 
 
@@ -42,6 +46,8 @@ def _fields(rest: str, separator: str) -> list[str | None]:
     while found := re.match(rf"(Partition|Offset|Delivery|Epoch):(\w+){re.escape(separator)}", rest):
         labelled[found[1]], rest = found[2], rest[found.end() :]
     rest = rest.removeprefix(f"NO_HEADERS{separator}")
-    fields = [rest] if opened(rest) is not rest else rest.split(separator, 2 if separator == "\t" else 1)
-    key, payload = ("" if field == "null" else field for field in [None, *fields][-2:])
-    return [labelled.get("Partition"), labelled.get("Offset"), key, payload]
+    is_json = opened(rest) is not rest  # then no key was printed
+    fields = [rest] if is_json else rest.split(separator, 2 if separator == "\t" else 1)
+    fields = ["" if field == "null" else field for field in fields]
+    key = fields[-2] if len(fields) > 1 else None
+    return [labelled.get("Partition"), labelled.get("Offset"), key, fields[-1]]

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, takewhile
+from itertools import chain, islice, takewhile, tee
 from typing import NamedTuple
 
 import numpy as np
@@ -50,19 +50,20 @@ def from_text(text: str, source: str, time: str | None) -> Table:
         error.header = header
         raise error
 
-    start = head[at].line + (not headless)
+    start = head[at].line if headless else head[at].line + 1
     table = _regular(text[body[0].offset :], source, header, separator, body[0].line) if body[0].line == start else None
     if table is None:
         records = [record for record in _records(text, source, separator) if record.line >= start]
         table = _irregular(records, source, header, expected)
     check_size(len(table.places), source)
     table.separator = separator
-    table.notes += [f"Skipped {plural(at, 'line')} above the {'first row' if headless else 'header'}."] * bool(at)
+    if at:
+        table.notes.append(f"Skipped {plural(at, 'line')} above the {'first row' if headless else 'header'}.")
     return table
 
 
 def _first_line(head: Sequence[Record], time: str) -> int:
-    """Of the table, under any title: the first that names the time, starts with data, or is as wide as most."""
+    """Where the table begins, below any title: the first line that names the time, has data, or is as wide as most."""
     titles = list(takewhile(lambda record: not _DATA.match(record.cells[0]), head))
     usual = Counter(_filled(record.cells) for record in reversed(head)).most_common(1)[0][0]
     naming = (at for at, record in enumerate(head) if named(record.cells, time))
@@ -72,7 +73,7 @@ def _first_line(head: Sequence[Record], time: str) -> int:
     wide = (at for at in words if _filled(head[at].cells) >= usual)
     narrow = (at for at in reversed(words) if _filled(head[at].cells) > 2)  # a header over rows that are too long
     numbered = (at for at, record in enumerate(titles) if _filled(record.cells) >= usual)
-    return next(chain(naming, wide, narrow, numbered), len(titles) % len(head))
+    return next(chain(naming, wide, narrow, numbered), len(titles) if len(titles) < len(head) else 0)
 
 
 def _regular(body: str, source: str, header: list[str], separator: str, line: int) -> Table | None:
@@ -111,8 +112,9 @@ def _irregular(records: Sequence[Record], source: str, header: list[str], expect
             continue
         # Only a tick may leave out its value: any other short row may be the torn end of a file.
         tick = cells[-1] == "" and len(cells) == len(header) - 1
-        if len(cells) != len(header) and (_filled(cells) > len(header) or (len(cells) < len(header) and not tick)):
-            advice = " Put quotes around text that holds a separator." * (len(cells) > len(header))
+        too_long = len(cells) > len(header) and _filled(cells) > len(header)
+        if too_long or (len(cells) < len(header) and not tick):
+            advice = " Put quotes around text that holds a separator." if too_long else ""
             raise BadInput(f"{source}, line {line}: the row has {plural(len(cells), 'cell')}, but {expected}.{advice}")
         rows.append([*cells, ""] if tick else cells)
     return Table.of_rows(source, header, rows, [record.line for record in records if not record.comment])
@@ -140,13 +142,14 @@ def _records(text: str, source: str, separator: str) -> Iterator[Record]:
         if comment or '"' not in first[0]:
             cells = [cell.strip() for cell in first[0].split(separator)]
         else:
-            taken = [first[0]]
-            rest = (taken.append(line[0]) or line[0] for _, line in lines)  # type: ignore[func-returns-value]
+            following = (line[0] for _, line in lines)  # a quoted cell may go on over several lines
+            own, copy = tee(chain([first[0]], following))
+            reader = csv.reader(own, delimiter=separator, skipinitialspace=True, strict=True)
             try:
-                cells = next(csv.reader(chain(taken[:], rest), delimiter=separator, skipinitialspace=True, strict=True))
+                cells = next(reader)
             except csv.Error as error:
                 raise BadInput(f"{source}, line {number}: a quoted cell does not end properly ({error}).") from None
-            raw = "".join(taken)
+            raw = "".join(islice(copy, reader.line_num))
             cells = [cell if '"' + cell.replace('"', '""') + '"' in raw else cell.strip() for cell in cells]
         if any(cells):
             yield Record(number, first.start(), cells, comment)

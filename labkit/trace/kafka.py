@@ -51,13 +51,13 @@ def asking(address: str) -> Iterator[None]:
     except KafkaException as error:
         problem = error.args[0]
         if problem.code() in (KafkaError._TRANSPORT, KafkaError._TIMED_OUT, KafkaError._ALL_BROKERS_DOWN):
-            raise BadInput(
-                f"No Kafka broker answers at {address}. Is it running, and without TLS or a login?"
-            ) from None
+            advice = "Is it running, and without TLS or a login?"
+            raise BadInput(f"No Kafka broker answers at {address}. {advice}") from None
         raise BadInput(f"The Kafka broker at {address} said: {problem.str()}") from None
 
 
-def consumer(address: str) -> Consumer:
+@contextmanager
+def reading(address: str) -> Iterator[Consumer]:
     settings = {
         "group.id": f"labkit-{secrets.token_hex(4)}",  # the client wants one, though it never joins it
         "enable.auto.commit": False,
@@ -67,7 +67,8 @@ def consumer(address: str) -> Consumer:
         "fetch.wait.max.ms": 20,
         "fetch.queue.backoff.ms": 10,
     }
-    return Consumer(client_settings(address) | settings)
+    with asking(address), closing(Consumer(client_settings(address) | settings)) as client:
+        yield client
 
 
 def ranges(client: Consumer, topic: str, since: int | None = None, until: int | None = None) -> dict[int, range]:
@@ -95,7 +96,8 @@ def batches(client: Consumer, topic: str, spans: dict[int, range]) -> Iterator[l
     while unread:
         batch = []
         messages = client.consume(50_000, 0.1)
-        if (silent := 0 if messages else silent + 1) > 10 * PATIENCE:
+        silent = 0 if messages else silent + 1
+        if silent > 10 * PATIENCE:
             raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
         for message in messages:
             error, number, offset = message.error(), message.partition() or 0, message.offset() or 0
@@ -113,7 +115,7 @@ def from_kafka(address: str, topic: str, since: Moment, until: Moment, options: 
     source = f"The topic {topic}"
     queues: dict[int | None, list[Any]] = defaultdict(list)
     bounds = [_milliseconds(moment, options.zone) for moment in (since, until)]
-    with asking(address), closing(consumer(address)) as client:
+    with reading(address) as client:
         spans = ranges(client, topic, *bounds)
         check_size(sum(map(len, spans.values())), source)
         for batch in batches(client, topic, spans):
@@ -121,9 +123,10 @@ def from_kafka(address: str, topic: str, since: Moment, until: Moment, options: 
                 queues[message.partition()].append(message)
     messages = [message for number in spans for message in queues[number]]
     if not messages:
-        raise NoRows(f"{source} has no records{' in that range' * (bounds != [None, None])}.")
-    if all((dict(message.headers() or ()).get(ORDER) or b"").startswith(f"{topic} ".encode()) for message in messages):
-        messages = list(heapq.merge(*queues.values(), key=lambda message: dict(message.headers())[ORDER]))
+        within = "" if since is None and until is None else " in that range"
+        raise NoRows(f"{source} has no records{within}.")
+    if all(_order(message).startswith(f"{topic} ".encode()) for message in messages):
+        messages = list(heapq.merge(*queues.values(), key=_order))
         rows = [nested.opened(_text(message, message.value(), source)) for message in messages]
         return _published(rows, source, options.time), len(spans)
 
@@ -139,8 +142,12 @@ def from_kafka(address: str, topic: str, since: Moment, until: Moment, options: 
     return table, len(spans)
 
 
+def _order(message: Message) -> Any:
+    return dict(message.headers() or ()).get(ORDER) or b""
+
+
 def _published(rows: list[Any], source: str, time: str | None) -> Table:
-    """Of several traces, perhaps, and only some may have had partitions or batches."""
+    """The rows may be of several traces, of which only some had partitions or batches."""
     shapes = set(map(frozenset, rows))
     odd = sorted(frozenset.union(*shapes) - frozenset.intersection(*shapes))
     if odd:

@@ -27,24 +27,24 @@ def from_json(text: str, source: str, time: str | None) -> Table:
         try:
             document, start = _DECODER.raw_decode(text, begins)
         except json.JSONDecodeError as error:
-            raise BadInput(
-                f"{source}, line {error.lineno}: this is not JSON ({error.msg.removesuffix(' at')})."
-            ) from None
+            problem = error.msg.removesuffix(" at")
+            raise BadInput(f"{source}, line {error.lineno}: this is not JSON ({problem}).") from None
         except RecursionError:
             raise BadInput(f"{source}, line {line}: this is nested too deeply.") from None
         records += ((line, item) for item in (document if isinstance(document, list) else [document]))
         line += text.count("\n", begins, start)
-    kcat = bool(records) and isinstance(first := records[0][1], dict) and {"topic", "offset", "payload"} <= first.keys()
-    tombstones = 0
+    first = records[0][1] if records else None
+    kcat = isinstance(first, dict) and {"topic", "offset", "payload"} <= first.keys()
+    count = len(records)
     if kcat and time not in (None, "ts"):
-        whole, records = len(records), [each for each in records if not _is_tombstone(each[1])]
-        tombstones = whole - len(records)
+        records = [each for each in records if not _is_tombstone(each[1])]
     table = from_records(records, source, "ts" if kcat and time is None else time, "line")
-    if len(set(table.places)) == 1 < len(table.places):  # one document, in which a line would name nothing
+    if len(table.places) > 1 and len(set(table.places)) == 1:  # one document, in which a line would name nothing
         table.places, table.place_word = range(1, len(table.places) + 1), "record"
     if kcat:
         _as_kafka_dump(table, time)
-        table.notes += [f"Skipped {plural(tombstones, 'record')} with no payload."] * bool(tombstones)
+    if len(records) < count:
+        table.notes.append(f"Skipped {plural(count - len(records), 'record')} with no payload.")
     return table
 
 
@@ -79,14 +79,16 @@ def from_records(records: Sequence[Record], source: str, time: str | None, place
     eventless = 0
     for place, record in records:
         own = _rows(record, "", lists)
-        eventless += not own
+        if not own:
+            eventless += 1
         rows += own
         places += [place] * len(own)
         check_size(len(rows), source)
     header = list({path: None for row in rows for path in row})
     table = Table.of_rows(source, header, [[row.get(path, "") for path in header] for row in rows], places)
     table.place_word = place_word
-    table.notes += [f"Skipped {plural(eventless, 'record')} with an empty list of events."] * bool(eventless)
+    if eventless:
+        table.notes.append(f"Skipped {plural(eventless, 'record')} with an empty list of events.")
     return table
 
 
@@ -115,9 +117,10 @@ def _rows(item: object, path: str, lists: tuple[str, ...]) -> list[dict[str, str
     inside = opened(item)
     if isinstance(inside, list) and path in lists:
         return [row for event in inside for row in _rows(event, path, lists)]
-    own = {} if isinstance(item, dict) and path != "key" else {path: as_text(item)}
-    rows = [own]
-    for name, inner in inside.items() if isinstance(inside, dict) else ():
+    if not isinstance(inside, dict):
+        return [{path: as_text(item)}]
+    rows = [{} if isinstance(item, dict) and path != "key" else {path: as_text(item)}]
+    for name, inner in inside.items():
         at = f"{path}.{name}" if path else str(name)
         if isinstance(inner, str) and inner[:1] not in ("{", "["):
             for row in rows:
@@ -130,9 +133,8 @@ def _rows(item: object, path: str, lists: tuple[str, ...]) -> list[dict[str, str
 
 def as_text(item: object) -> str:
     if isinstance(item, bool | dict | list):
-        return msgspec.json.encode(
-            item, enc_hook=lambda odd: odd.tolist() if hasattr(odd, "tolist") else str(odd)
-        ).decode()
+        encoded = msgspec.json.encode(item, enc_hook=lambda odd: odd.tolist() if hasattr(odd, "tolist") else str(odd))
+        return encoded.decode()
     if isinstance(item, bytes):
         return item.decode(errors="backslashreplace")
     return "" if item is None else str(item)

@@ -48,12 +48,9 @@ class Options:
 
     @property
     def names(self) -> list[str]:
-        """Of the columns that the user asked for."""
-        return [
-            str(name)
-            for name in (self.time, self.key, self.value, self.arrival, self.partition, self.id, self.version)
-            if name
-        ]
+        """The names of the columns that the user asked for."""
+        given = (self.time, self.key, self.value, self.arrival, self.partition, self.id, self.version)
+        return [str(name) for name in given if name]
 
 
 def option(name: str, value: object = "") -> str:

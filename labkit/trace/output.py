@@ -58,34 +58,28 @@ class Output:
 def read_output(source: Source, columns: Columns | None, options: Options, *, epoch: bool = False) -> Output:
     """`columns` has the names that each may go by. The caller checks, with `check_names`, that some file had them."""
     wanted = _wanted(columns)
-    anywhere = replace(options, time="")
-    is_frame = isinstance(source, pd.DataFrame)
-    table = sources.from_frame(source, anywhere) if is_frame else sources.from_file(source, anywhere)  # type: ignore[arg-type]
+    read = sources.from_frame if isinstance(source, pd.DataFrame) else sources.from_file
+    table = read(source, replace(options, time=""))  # type: ignore[arg-type]
     given = {role: name for role, names in wanted.items() if (name := _first(table, role, names))}
-    names = {
-        role: "" if wanted.get(role) == [""] else given.get(role) or _first(table, role, _NAMES[role])
-        for role in _NAMES
-    }
+    left_out = [role for role, names in wanted.items() if names == [""]]
+    names = {role: given.get(role) or _first(table, role, _NAMES[role]) for role in _NAMES if role not in left_out}
     for either in (("start", "end"), ("count", "total")):
-        if not any(names[role] for role in either):
-            titles = listing(map(repr, table.header), most=30)
-            raise BadInput(
-                f"{table.source} has no {' or '.join(either)} column; it has {titles}. {how_to_name(either[0])}."
-            )
+        if not any(map(names.get, either)):
+            titles, advice = listing(map(repr, table.header), most=30), how_to_name(either[0])
+            raise BadInput(f"{table.source} has no {' or '.join(either)} column; it has {titles}. {advice}.")
     found: dict[str, Any] = {}
     dated, withdrawn = False, _retractions(table)
     for role, name in names.items():
         if name and role in ("start", "end"):
-            read = times(table, role, table.column(role, name), options, epoch)
-            found[role], dated = read.ms.tolist(), read.dated
+            edges = times(table, role, table.column(role, name), options, epoch)
+            found[role], dated = edges.ms.tolist(), edges.dated
         elif name and role in ("count", "total"):
             found[role] = _figures(table, role, pc.if_else(withdrawn, "", table.text(role, name)), options)
         elif name:
             found[role] = table.text(role, name).to_pylist()  # type: ignore[union-attr]
     blank = [None] * len(table.places)
-    lines = map(
-        Line, *(found.get(role, blank) for role in ("case", "topology", "key", "start", "end", "count", "total"))
-    )
+    roles = ("case", "topology", "key", "start", "end", "count", "total")  # in the order of a line's fields
+    lines = map(Line, *(found.get(role, blank) for role in roles))
     notes = tuple(dict.fromkeys(table.all_notes()))
     return Output(table.source, list(lines), frozenset(found), dated, notes, frozenset(given), tuple(table.unused))
 
@@ -108,20 +102,23 @@ def is_header(titles: Sequence[str], columns: Columns | None) -> bool:
 
 
 def _wanted(columns: Columns | None) -> dict[str, list[str]]:
-    wanted = {
-        role: list(names) if isinstance(names, list | tuple) else [names] for role, names in (columns or {}).items()
-    }
-    for role, names in wanted.items():
+    wanted = {}
+    for role, given in (columns or {}).items():
+        names: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
         if role not in _NAMES:
             raise BadInput(f"An output has no {role!r} column to name. It has {listing(_NAMES)}.")
         if not all(isinstance(name, str) for name in names):
             raise BadInput(f"The {role}'s column is named by text, not {names!r}.")
-    return wanted  # type: ignore[return-value]
+        wanted[role] = names
+    return wanted
 
 
 def _first(table: Table, role: str, names: Sequence[str]) -> str:
-    name = next((name for name in names if name and named(table.header, name)), "")
-    return name and table.header[position(table.header, role, name, table.source) or 0]
+    """The title of the first of these columns that the table has, or a blank."""
+    for name in names:
+        if name and named(table.header, name):
+            return table.header[position(table.header, role, name, table.source) or 0]
+    return ""
 
 
 def _retractions(table: Table) -> Any:
@@ -135,14 +132,13 @@ def _retractions(table: Table) -> Any:
 def _figures(table: Table, role: str, cells: Cells, options: Options) -> list[Any]:
     """A total that is not a number is the job's fault and not the file's, so it is kept."""
     blank = matching(cells, "")
-    wild = matching(cells, "(?i)[-+]?(nan|inf|infinity)") & (role == "total")
-    plain = pc.if_else(blank | wild, "0", cells)
+    not_finite = matching(cells, "(?i)[-+]?(nan|inf|infinity)") & (role == "total")
+    plain = pc.if_else(blank | not_finite, "0", cells)
     if role == "count":
         whole, rest = numbers(table, role, plain, options.decimal).at(0)
         table.refuse((rest > 0) | (whole < 0), cells, "the count {} is not a whole number of rows.")
         figures = whole.tolist()
     else:
-        figures = list(
-            map(Decimal, pc.if_else(wild, cells, with_points(table, role, plain, options.decimal)).to_pylist())
-        )
+        texts = pc.if_else(not_finite, cells, with_points(table, role, plain, options.decimal))
+        figures = list(map(Decimal, texts.to_pylist()))
     return [None if empty else figure for figure, empty in zip(figures, blank.tolist(), strict=True)]

@@ -43,9 +43,8 @@ def _unpacked(table: Table, options: Options) -> Table:
     columns = [table.fetch(at).cast(pa.large_string()).fill_null("") for at in range(len(table.header))]
     if not any(pc.any(pc.match_substring_regex(cells, r'^\[?\{"')).as_py() for cells in columns):
         return table
-    rows = (dict(zip(table.header, row, strict=True)) for row in zip(*(c.to_pylist() for c in columns), strict=True))
-    wider = nested.from_records(
-        list(zip(table.places, rows, strict=True)), table.source, options.time, table.place_word
-    )
+    rows = zip(*(cells.to_pylist() for cells in columns), strict=True)
+    records = [(at, dict(zip(table.header, row, strict=True))) for at, row in zip(table.places, rows, strict=True)]
+    wider = nested.from_records(records, table.source, options.time, table.place_word)
     wider.consumed, wider.notes = table.consumed, table.notes + wider.notes
     return wider

@@ -56,7 +56,8 @@ class Table:
     def keep(self, rows: Any) -> None:
         """Only these rows from now on, by their positions."""
         fetch = self.fetch
-        self.fetch, self.places = lambda at: fetch(at).take(rows), np.asarray(self.places)[rows]
+        self.fetch = lambda at: fetch(at).take(rows)
+        self.places = np.asarray(self.places)[rows]
         self.__post_init__()
 
     def refuse(self, bad: Any, cells: Cells, problem: str) -> None:
@@ -73,7 +74,8 @@ class Table:
         return [printable(title) for i, title in enumerate(self.header) if title and i not in self._used]
 
     def all_notes(self) -> tuple[str, ...]:
-        return (*self.notes, *self.doubts, *[f"Columns not used: {listing(self.unused)}."] * bool(self.unused))
+        unused = [f"Columns not used: {listing(self.unused)}."] if self.unused else []
+        return (*self.notes, *self.doubts, *unused)
 
 
 def matching(cells: Cells, pattern: str) -> Any:
@@ -92,7 +94,7 @@ def named(header: Sequence[str], name: str, *, by_end: bool = True) -> list[int]
 
 
 def position(header: Sequence[str], role: str, name: str | None, source: str) -> int | None:
-    """Of the column for a role. One that the user named must be there, and so must the time. A blank name is none."""
+    """Where a role's column is. One that the user named must be there, and so must the time. A blank name is none."""
     if name == "" and role != "time":
         return None
     found = named(header, name or role, by_end=bool(name) or role in ("key", "value"))

@@ -15,6 +15,7 @@ from labkit.words import plural
 MAX_TIME = 10**14  # ms either side of 1970; with the flush added it still fits every engine's timestamps
 REAL_DATES = 10**11  # ms: 1973. Numbers from here on are shown as dates.
 _SCALES = {"s": 3, "ms": 0, "us": -3, "µs": -3, "ns": -6}
+_EPOCH_SIZES = {"ns": 1e17, "us": 1e14, "ms": 1e11}  # a real date in each unit is larger than this
 _CLOCK_ONLY = r"[0-9]{1,2}:[0-9]{2}[^-/]*"
 _DOTTED_DATE = r"[0-9]{1,4}\.[0-9]{1,2}\.[0-9]{1,4}( .*)?"
 
@@ -33,19 +34,16 @@ def times(table: Table, role: str, cells: Cells, options: Options, epoch: bool =
     else:
         table.refuse(pc.equal(cells, ""), cells, f"the {role} is blank.")
         sample = cells[:99]
-        if 2 * (matching(sample, LOOKS_NUMERIC) & ~matching(sample, _DOTTED_DATE)).sum() >= len(sample):
+        numeric = matching(sample, LOOKS_NUMERIC) & ~matching(sample, _DOTTED_DATE)
+        if np.count_nonzero(numeric) >= len(sample) / 2:
             found = _from_numbers(table, role, cells, options, epoch)
         else:
             found = Times(*instants(table, role, _with_dates(table, cells), options), True)
-    if (
-        found.dated
-        and (stray := np.flatnonzero(found.ms < np.median(found.ms) / 100)).size
-        and np.median(found.ms) > REAL_DATES
-    ):
-        first = f"{table.place_word} {table.places[stray[0]]}"
-        table.doubts.append(
-            f"The {role} is in 1970 or before, unlike the rest, in {plural(len(stray), 'row')} from {first}."
-        )
+    if found.dated and (usual := np.median(found.ms)) > REAL_DATES:
+        stray = np.flatnonzero(found.ms < usual / 100)
+        if len(stray):
+            rows = f"{plural(len(stray), 'row')} from {table.place_word} {table.places[stray[0]]}"
+            table.doubts.append(f"The {role} is in 1970 or before, unlike the rest, in {rows}.")
     if role != "arrival" and (cut := np.count_nonzero(found.finer)):
         table.notes.append(f"Cut {plural(cut, role)} down to whole milliseconds.")
     return found
@@ -67,11 +65,11 @@ def _from_numbers(table: Table, role: str, cells: Cells, options: Options, epoch
     found = numbers(table, role, cells, options.decimal)
     rough = found.rough
     typical = float(np.median(np.abs(rough)))
-    looks = "ns" if typical > 1e17 else "us" if typical > 1e14 else "ms" if typical > 1e11 else "s"
+    looks = next((unit for unit, least in _EPOCH_SIZES.items() if typical > least), "s")
     unit = looks if epoch and typical > 9e8 else options.unit
     scale = _SCALES[unit or "ms"]
     too_far = np.abs(rough) * 10.0**scale > MAX_TIME
-    advice = f" If it is in {looks}, say {option('unit', looks)}." * bool(2 * too_far.sum() > len(cells))
+    advice = f" If it is in {looks}, say {option('unit', looks)}." if too_far.sum() > len(cells) / 2 else ""
     table.refuse(too_far, cells, f"the {role} {{}} is past the limit of ±{MAX_TIME:,} ms.{advice}")
     ms, finer = found.at(scale)
     if unit is None:

@@ -26,7 +26,8 @@ def from_parquet(data: bytes, source: str) -> Table:
     return Table(source, columns.column_names, lambda at: _cells(columns[at].combine_chunks()), places, "row")
 
 
-def from_frame(frame: pd.DataFrame, source: str = "The frame") -> Table:
+def from_frame(frame: pd.DataFrame) -> Table:
+    source = "The frame"
     if not isinstance(frame, pd.DataFrame):
         raise BadInput(f"Trace.from_frame takes a pandas DataFrame, not {type(frame).__name__}.")
     check_size(len(frame), source)
