@@ -8,9 +8,8 @@ from labkit.validate.events import Events
 from labkit.validate.pipeline import Pipeline
 from labkit.validate.relations import check_relations
 from labkit.validate.studies import correctness, metamorphic, scaling
-from labkit.validate.tlc import tlc
 from labkit.validate.validator import assert_matches, check
-from labkit.validate.workloads import workload
+from labkit.validate.workloads import tlc, workload
 
 __all__ = [
     "Events",

@@ -1,10 +1,8 @@
 """Where counts moved, what each detector caught, and how time grows."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -13,11 +11,12 @@ from labkit.charts.axis import TimeAxis, labelled
 from labkit.charts.figure import Figure, Mark, canvas, figure, layers, legend
 from labkit.charts.sweep import COLOURS, SHAPES
 from labkit.charts.theme import FAINT, text_width
+from labkit.dates import Dates
 from labkit.errors import BadInput
+from labkit.trace.output import Line
 from labkit.words import listing, percent, printable
 
-if TYPE_CHECKING:
-    from labkit.validate.validator import Report
+Cells = Mapping[tuple[Any, ...], Line]  # by place: case, topology, key, start, end
 
 MAX_KEYS, MAX_WINDOWS, LINE = 30, 30, 22
 _LEGEND = {
@@ -28,26 +27,31 @@ _LEGEND = {
 }
 
 
-def moved_chart(report: Report, case: str | None) -> Figure:
-    places, wrong = {*report._wanted, *report._found}, report.violations
-    kinds = {tuple(place): kind for kind, *place in reversed(wrong.iloc[:, :6].to_numpy().tolist())}
-    groups = [place[:2] for place in (*reversed(kinds), *sorted(places)) if case in (None, place[0])]
-    if not groups:
+def moved_chart(wanted: Cells, found: Cells, wrong: pd.DataFrame, case: str | None, when: Dates, note: str) -> Figure:
+    """A box for each key and window of one case. `wrong` has the violations."""
+    places = sorted({*wanted, *found})
+    kinds: dict[tuple[Any, ...], str] = {}  # of each place's first violation
+    for kind, *place in wrong.iloc[:, :6].to_numpy().tolist():
+        kinds.setdefault(tuple(place), kind)
+    group = next((place[:2] for place in (*kinds, *places) if case in (None, place[0])), None)
+    if not group:
         raise BadInput(f"There is no case {case!r}." if case else "There is no cell to draw.")
-    own = sorted(place for place in places if place[:2] == groups[0])
+    own = [place for place in places if place[:2] == group]
     odd = [place for place in own if place in kinds]
 
-    def at(place: tuple[object, ...]) -> int:
-        return int(place[3] if place[3] is not None else place[4])  # type: ignore[call-overload,no-any-return]
+    def at(place: tuple[Any, ...]) -> int:
+        """Its window's start, or else its end."""
+        return int(place[3] if place[3] is not None else place[4])
 
     keys = sorted(list(dict.fromkeys(place[2] for place in (*odd, *own)))[:MAX_KEYS])
     starts = sorted({at(place) for place in own})
-    first = max(min(starts.index(min(map(at, odd or own))) - 1, len(starts) - MAX_WINDOWS), 0)
+    first_odd = starts.index(min(map(at, odd or own)))
+    first = max(min(first_odd - 1, len(starts) - MAX_WINDOWS), 0)
     shown = starts[first : first + MAX_WINDOWS]
     pitch = min((b - a for a, b in pairwise(shown)), default=max((own[0][4] or 0) - at(own[0]), 1))
-    axis = TimeAxis.around([shown[0], shown[-1] + pitch], min(max(52 * len(shown), 420), 900), report._when, 2, 2)
+    axis = TimeAxis.around([shown[0], shown[-1] + pitch], min(max(52 * len(shown), 420), 900), when, 2, 2)
 
-    cells: dict[tuple[int, int], list[tuple[object, ...]]] = {}
+    cells: dict[tuple[int, int], list[tuple[Any, ...]]] = {}
     for place in own:
         if place[2] in keys and at(place) in shown:
             cells.setdefault((keys.index(place[2]), at(place)), []).append(place)
@@ -56,14 +60,13 @@ def moved_chart(report: Report, case: str | None) -> Figure:
         for line, key in enumerate(keys)
     ]
     for (line, start), windows in cells.items():
-        wanted, found = (sum(side[w].number or 0 for w in windows if w in side) for side in report._sides)
+        expected, observed = (sum(side[w].number or 0 for w in windows if w in side) for side in (wanted, found))
         kind = next((kinds[window] for window in windows if window in kinds), "")
-        style = "more" if found > wanted else "fewer" if found < wanted else "differs" if kind else "right"
-        same = {"": "", "total": "Σ", "duplicate": "×2"}.get(kind, "±0")
-        tip = f"{report._when(start)}: expected {wanted}, observed {found}" + f" ({kind})" * bool(kind)
+        style, text = _look(observed - expected, kind)
+        tip = f"{when(start)}: expected {expected}, observed {observed}" + (f" ({kind})" if kind else "")
         box = {"x": axis.x(start + axis.ms(1)), "x2": axis.x(start + pitch - axis.ms(1)), "tip": tip}
         marks.append({"mark": style, **box, "y": line * LINE + 1, "y2": (line + 1) * LINE - 1})
-        if (text := f"{found - wanted:+}".replace("-", "−") if found != wanted else same) and pitch > axis.ms(18):
+        if text and pitch > axis.ms(18):
             marks.append({"mark": "figure", "x": axis.x(start + pitch / 2), "y": (line + 0.5) * LINE, "text": text})
 
     drawn = list(layers(marks, axis.channel(), alt.Y("y:Q", scale=None)).values())
@@ -71,12 +74,17 @@ def moved_chart(report: Report, case: str | None) -> Figure:
     used = {mark["mark"] for mark in marks}
     key_chart, key_marks = legend("key", {name: text for name, text in _LEGEND.items() if name in used}, axis.width)
     cut = len(shown) < len(starts) or len(keys) < len({place[2] for place in own})
-    notes = [report._headline(), "Each cell is drawn at its window's start." + " Not all of them fit." * cut]
-    within = ", ".join(
-        f"{role} {printable(n, 40)}" for role, n in zip(("case", "topology"), groups[0], strict=True) if n
-    )
-    title = "Where the counts moved" + f" ({within})" * bool(within)
+    notes = [note, "Each cell is drawn at its window's start." + (" Not all of them fit." if cut else "")]
+    within = [f"{role} {printable(name, 40)}" for role, name in zip(("case", "topology"), group, strict=True) if name]
+    title = f"Where the counts moved ({', '.join(within)})" if within else "Where the counts moved"
     return figure([grid, key_chart], {"cells": marks, "key": key_marks}, title, notes, axis.width + 80)
+
+
+def _look(surplus: int, kind: str) -> tuple[str, str]:
+    """A box's style and its text."""
+    if surplus:
+        return ("more", f"+{surplus}") if surplus > 0 else ("fewer", f"−{-surplus}")
+    return ("differs", {"total": "Σ", "duplicate": "×2"}.get(kind, "±0")) if kind else ("right", "")
 
 
 def detection_chart(
@@ -84,27 +92,30 @@ def detection_chart(
 ) -> Figure:
     """A column for each detector or, if there is only one, for each path."""
     paths = list(controls["path"].unique())
-    columns = list(detectors) if detectors[1:] else paths
-    arms = [(str(name), own) for name, own in mutants.groupby("mutant", sort=False)] + [("controls", controls)]
-    names = [
-        f"{name}, by {own['relation'].iloc[0]}" if "relation" in own and own is not controls else name
-        for name, own in arms
-    ]
-    left, width = max(map(text_width, names)) + 14, max(104, *(text_width(name, 11.5) + 12 for name in columns))
+    by_path = len(detectors) == 1
+    columns = paths if by_path else list(detectors)
+    groups = {
+        f"{name}, by {own['relation'].iloc[0]}" if "relation" in own else str(name): own
+        for name, own in mutants.groupby("mutant", sort=False)
+    }
+    groups["controls"] = controls
+    left, width = max(map(text_width, groups)) + 14, max(104, *(text_width(name, 11.5) + 12 for name in columns))
     marks: list[Mark] = []
     for at, column in enumerate(columns):
         x = left + at * width
         marks.append({"mark": "column left", "x": x, "y": 8, "text": column})
-        for line, (name, (_, own)) in enumerate(zip(names, arms, strict=True), 1):
-            flags = own[column] if detectors[1:] else own[detectors[0]][own["path"] == column]
-            y, share = 8 + 24 * line + 8 * (own is controls), float(flags.mean())
+        for line, (name, own) in enumerate(groups.items(), 1):
+            flags = own[detectors[0]][own["path"] == column] if by_path else own[column]
+            gap = 8 if own is controls else 0
+            y, share = 8 + 24 * line + gap, float(flags.mean())
             box = {"x": x, "y": y - 9, "y2": y + 9, "tip": f"{int(flags.sum())} of {len(flags)} runs flagged"}
-            marks += [{"mark": "plain", "x": 0, "y": y, "text": name}] * (at == 0)
+            if at == 0:
+                marks.append({"mark": "plain", "x": 0, "y": y, "text": name})
             marks.append({"mark": "right", **box, "x2": x + width - 10})
             marks.append({"mark": "fewer" if own is controls else "more", **box, "x2": x + (width - 10) * share})
             marks.append({"mark": "plain", "x": x + 5, "y": y, "text": percent(share)})
     whole = left + len(columns) * width
-    chart = canvas("rates", marks, whole, 24 * len(arms) + 28)
+    chart = canvas("rates", marks, whole, 24 * len(groups) + 28)
     return figure([chart], {"rates": marks}, title, [f"The share of runs flagged, on {listing(paths)}.", *notes], whole)
 
 
@@ -112,12 +123,9 @@ def scaling_chart(timings: pd.DataFrame, title: str, notes: Sequence[str]) -> Fi
     sizes, paths = sorted(timings["events"].unique().tolist()), list(timings["path"].unique())
     ticks = labelled([(size, f"{size:,}") for size in sizes], title="events")
     key = alt.Legend(title=None, orient="right")
-    base = alt.Chart(alt.NamedData("timings")).encode(
-        alt.X(
-            "events:Q", scale=alt.Scale(type="log", domain=[sizes[0] / 1.3, sizes[-1] * 1.3], nice=False), axis=ticks
-        ),
-        alt.Color("path:N", scale=alt.Scale(domain=paths, range=COLOURS), legend=key),
-    )
+    x = alt.X("events:Q", scale=alt.Scale(type="log", domain=[sizes[0] / 1.3, sizes[-1] * 1.3], nice=False), axis=ticks)
+    colours = alt.Color("path:N", scale=alt.Scale(domain=paths, range=COLOURS), legend=key)
+    base = alt.Chart(alt.NamedData("timings")).encode(x, colours)
     powers = [10.0**power for power in range(-3, 5)]
     axis = alt.Axis(title="seconds: median and range", values=powers, format="~g", grid=True, gridColor=FAINT)
     median = alt.Y("median:Q", scale=alt.Scale(type="log"), axis=axis)

@@ -87,21 +87,16 @@ def _numbered(cases: Mapping[str, Events], pipeline: Pipeline) -> tuple[pd.DataF
         if sum(map(abs, events.units)) * 10 ** (scale - events.scale) > LARGEST:
             raise BadInput(f"The totals of {case!r} could overflow at {scale} decimal places. Run it alone.")
         codes, names = pd.factorize(np.array(events.keys, object), sort=True)
-        columns = {
-            "time": events.times,
-            "arrival": events.arrivals,
-            "version": events.versions,
-            "key": codes + len(keys),
-        }
-        frame = pd.DataFrame(columns).assign(
-            id=pd.factorize(np.array(events.ids, object))[0],
-            units=np.array(events.units) * 10 ** (scale - events.scale),
-        )
+        ids, _ = pd.factorize(np.array(events.ids, object))
+        units = np.array(events.units) * 10 ** (scale - events.scale)
+        frame = pd.DataFrame({"time": events.times, "arrival": events.arrivals, "version": events.versions})
+        frame = frame.assign(key=codes + len(keys), id=ids, units=units)
         if pipeline.has("dedup"):
             _check_copies(frame, events, pipeline)
         frames.append(frame)
-        # A key is misrouted to its neighbour, which must be of the same case.
-        keys += [(case, name) for name in [*names, *["(misrouted)"] * (len(names) % 2)]]
+        keys += [(case, name) for name in names]
+        if len(names) % 2 == 1:  # a key is misrouted to its neighbour, which must be of the same case
+            keys.append((case, "(misrouted)"))
     return pd.concat(frames, ignore_index=True), keys, scale
 
 
@@ -153,11 +148,11 @@ def _natively(choice: Choice, rows: pd.DataFrame, keys: int, pipeline: Pipeline,
 
 
 def _plugged_in(engine: Callable[..., pd.DataFrame], events: Events, pipeline: Pipeline) -> pd.DataFrame:
-    held = pipeline.query.but(delay=max(events.times) - min(events.times) + pipeline.query.size)
+    nothing_late = pipeline.query.but(delay=max(events.times) - min(events.times) + pipeline.query.size)
     if "pipeline" in inspect.signature(engine).parameters:
-        log = engine(events, held, pipeline=pipeline)
+        log = engine(events, nothing_late, pipeline=pipeline)
     elif pipeline.topology == "window" and not (pipeline.mutant or pipeline.prepare):
-        log = engine(events, held)
+        log = engine(events, nothing_late)
     else:
         raise BadInput("To run another topology or a mutant, your engine needs a third argument named pipeline.")
     if not isinstance(log, pd.DataFrame) or not {*CELL[2:]} <= {*log}:

@@ -36,11 +36,8 @@ class Events(Trace):
 
     @classmethod
     def _build(cls, table: Table, options: Options) -> Events:
-        formats, ids, versions = (
-            table.text("format"),
-            table.text("id", options.id),
-            table.text("version", options.version),
-        )
+        formats, ids = table.text("format"), table.text("id", options.id)
+        versions = table.text("version", options.version)
         if formats is not None:
             problem = f"the format is {{}}, and this labkit reads format {FORMAT}. Upgrade labkit."
             table.refuse(matching(formats, "[0-9]+") & ~matching(formats, str(FORMAT)), formats, problem)
@@ -49,26 +46,20 @@ class Events(Trace):
         if versions is not None:
             table.refuse(~matching(versions, "[0-9]{1,9}"), versions, "the version {} is not a whole number.")
         for role, cells in {"id": ids, "version": versions}.items():
-            if cells is None and (
-                alike := [name for name in table.unused if name.lower().endswith(role) and name != options.key]
-            ):
-                table.doubts.append(
-                    f"There is no {role} column. If it is {listing(alike, 'or')}, name it with {role}=."
-                )
+            alike = [name for name in table.unused if name.lower().endswith(role) and name != options.key]
+            if cells is None and alike:
+                advice = f"If it is {listing(alike, 'or')}, name it with {role}=."
+                table.doubts.append(f"There is no {role} column. {advice}")
         trace = cls(**fields_of(table, replace(options, partition="")))
         for doubt in table.doubts:
             warnings.warn(doubt, TraceWarning, stacklevel=3)
         if "" in trace.keys:
             raise table.error(trace.keys.index(""), "the key is blank. Say blank_keys='skip' or 'group'.")
         # The rows may have been sorted or skipped since, and a list of events has several on a line.
-        ids, versions, arrival = (
-            table.text("id", options.id),
-            table.text("version", options.version),
-            table.column("arrival", options.arrival),
-        )
-        order = (
-            np.arange(len(trace)) if arrival is None else arrival_order(table, arrival, options, bool(trace.zone))[1]
-        )
+        ids, versions = table.text("id", options.id), table.text("version", options.version)
+        order = np.arange(len(trace))
+        if (arrival := table.column("arrival", options.arrival)) is not None:
+            _, order = arrival_order(table, arrival, options, bool(trace.zone))
         return replace(
             trace,
             ids=tuple(map(str, (order + 1).tolist()) if ids is None else ids.take(order).to_pylist()),

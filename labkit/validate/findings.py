@@ -1,4 +1,4 @@
-"""What a study found."""
+"""What a study found: rates with their intervals, paired tests, and timings."""
 
 from __future__ import annotations
 
@@ -6,14 +6,17 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from labkit.display import Shown
-from labkit.validate import statistics
 from labkit.words import listing, percent, plural
 
 if TYPE_CHECKING:
     import altair as alt
+
+RESAMPLES = 2000
+ALL = "all paths"
 
 
 class Study(Shown):
@@ -22,9 +25,7 @@ class Study(Shown):
 
     def _summary(self) -> dict[str, object]:
         tables = {name: own for name, own in vars(self).items() if isinstance(own, pd.DataFrame) and name != "runs"}
-        plain = {
-            name: json.loads(table.to_json(orient="records", double_precision=15)) for name, table in tables.items()
-        }
+        plain = {name: json.loads(own.to_json(orient="records", double_precision=15)) for name, own in tables.items()}
         if "tests" in tables:  # p-values are too small for a fixed number of places
             plain["tests"] = tables["tests"].to_dict("records")
         return {"passed": self.passed, "runs": len(self.runs), "notes": self.notes, **plain}
@@ -34,12 +35,13 @@ class Detection(Study):
     """Of a study of mutants and controls: `runs`, `rates`, `tests`, `notes`, and whether it `passed`."""
 
     def __init__(self, name: str, runs: pd.DataFrame, detectors: Sequence[str], notes: Sequence[str]) -> None:
-        idle = runs["case"][runs["planted"] & ~runs["changes"]].nunique()
-        more = [f"In {plural(idle, 'case')} the mutant changes nothing; those are left out of the detection rates."]
-        super().__init__(runs, [*notes, *more * bool(idle)])
+        super().__init__(runs, notes)
+        if idle := runs["case"][runs["planted"] & ~runs["changes"]].nunique():
+            cases = plural(idle, "case")
+            self.notes.append(f"In {cases} the mutant changes nothing; those are left out of the detection rates.")
         self._name, self._detectors = name, list(detectors)
-        self.rates = statistics.rates(runs, detectors)
-        self.tests = statistics.paired_tests(runs, detectors)
+        self.rates = _rates(runs, detectors)
+        self.tests = _paired_tests(runs, detectors)
         self._mutants, self._controls = runs[runs["planted"] & runs["changes"]], runs[~runs["planted"]]
         self.passed = bool(self._mutants[detectors[0]].all() and not self._controls[detectors[0]].any())
 
@@ -50,7 +52,7 @@ class Detection(Study):
         return detection_chart(self._mutants, self._controls, self._detectors, self._headline(), self.notes)
 
     def _headline(self) -> str:
-        caught, flagged = (int(arm[self._detectors[0]].sum()) for arm in (self._mutants, self._controls))
+        caught, flagged = (int(group[self._detectors[0]].sum()) for group in (self._mutants, self._controls))
         return (
             f"{self._name.title()}: {caught:,} of {len(self._mutants):,} runs with a mutant caught, "
             f"{flagged:,} of {len(self._controls):,} control runs flagged"
@@ -70,7 +72,7 @@ class Detection(Study):
                 "95% Wilson": interval(line, "wilson"),  # type: ignore[arg-type]
                 "95% bootstrap": interval(line, "bootstrap"),  # type: ignore[arg-type]
             }
-            for line in self.rates[self.rates["path"] == statistics.ALL].to_dict("records")
+            for line in self.rates[self.rates["path"] == ALL].to_dict("records")
         )
         if len(self.tests):
             yield "The validator against each other check, by exact McNemar tests with Holm's correction:"
@@ -104,3 +106,50 @@ class Scaling(Study):
         counts = {name: self.timings[name].map("{:,}".format) for name in ("events", "events_a_second")}
         yield self.timings.assign(**seconds, **counts).rename(columns=lambda name: name.replace("_", " "))
         yield from self.notes
+
+
+def _rates(runs: pd.DataFrame, detectors: Sequence[str]) -> pd.DataFrame:
+    """`measure, detector, path, cases, flagged, rate, wilson_low, wilson_high, bootstrap_low, bootstrap_high`."""
+    from scipy.stats import binomtest, bootstrap
+
+    lines = []
+    for measure, path, cases in _cases(runs, detectors):
+        if cases.empty:
+            continue
+        for detector in detectors:
+            flags = cases[detector].to_numpy(float)
+            wilson = binomtest(int(flags.sum()), len(flags)).proportion_ci(method="wilson")
+            resampled = (flags[0], flags[0])
+            if flags.min() < flags.max():
+                rng = np.random.default_rng(0)
+                samples = bootstrap((flags,), np.mean, n_resamples=RESAMPLES, method="percentile", rng=rng)
+                resampled = samples.confidence_interval
+            lines.append((measure, detector, path, len(flags), int(flags.sum()), flags.mean(), *wilson, *resampled))
+    intervals = [f"{method}_{end}" for method in ("wilson", "bootstrap") for end in ("low", "high")]
+    return pd.DataFrame(lines, columns=["measure", "detector", "path", "cases", "flagged", "rate", *intervals])
+
+
+def _paired_tests(runs: pd.DataFrame, detectors: Sequence[str]) -> pd.DataFrame:
+    """The first detector against each other one, by exact McNemar tests with Holm's correction."""
+    from statsmodels.stats.contingency_tables import mcnemar
+    from statsmodels.stats.multitest import multipletests
+
+    cases = next(own for measure, path, own in _cases(runs, detectors) if (measure, path) == ("detection", ALL))
+    lines = []
+    for other in detectors[1:]:
+        ours, theirs = cases[detectors[0]].astype(bool), cases[other].astype(bool)
+        table = [[int((a & b).sum()) for b in (theirs, ~theirs)] for a in (ours, ~ours)]
+        lines.append((other, table[0][1], table[1][0], float(mcnemar(table, exact=True).pvalue)))
+    tests = pd.DataFrame(lines, columns=["detector", "only_validator", "only_detector", "p"])
+    return tests.assign(p_holm=multipletests(tests["p"], method="holm")[1] if lines else [])
+
+
+def _cases(runs: pd.DataFrame, detectors: Sequence[str]) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """The cases of each measure and path. The same case on two paths is not two trials.
+
+    Over all paths, a mutant is caught only if every path catches it, and a control is flagged if any path does.
+    """
+    groups = {"detection": runs[runs["planted"] & runs["changes"]], "false positives": runs[~runs["planted"]]}
+    for measure, group in groups.items():
+        yield measure, ALL, group.groupby("case")[list(detectors)].agg("all" if measure == "detection" else "any")
+        yield from ((measure, str(path), own) for path, own in group.groupby("path", sort=False))

@@ -43,9 +43,8 @@ class Pipeline:
 
     def __post_init__(self) -> None:
         if self.topology not in TOPOLOGIES and not self.prepare:
-            raise BadInput(
-                f"The topology is {listing(TOPOLOGIES, 'or')}, not {self.topology!r}. Your own needs prepare=."
-            )
+            known = listing(TOPOLOGIES, "or")
+            raise BadInput(f"The topology is {known}, not {self.topology!r}. Your own needs prepare=.")
         if not self.query.slide or self.query.slide > self.query.size:
             raise BadInput(f"A pipeline's window is tumbling, or hopping with no gaps, not {self.window}.")
         if not isinstance(self.min_version, int) or not 0 <= self.min_version < 10**9:
@@ -76,7 +75,8 @@ def reference(rows: pd.DataFrame, pipeline: Pipeline) -> pd.DataFrame:
     if pipeline.has("dedup") and mutant != "no-deduplication":
         rows = rows.drop_duplicates(["key", "id"])
     if mutant == "misrouted-key":
-        rows = rows.assign(key=np.where(rows["id"] % 5 == 0, rows["key"] ^ 1, rows["key"]))
+        neighbour = rows["key"] ^ 1  # 0 and 1 swap, 2 and 3 swap, and so on
+        rows = rows.assign(key=np.where(rows["id"] % 5 == 0, neighbour, rows["key"]))
     if mutant == "doubled-window":
         size, slide = 2 * size, 2 * slide
     latest = rows["time"] // slide * slide

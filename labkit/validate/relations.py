@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import pandas as pd
@@ -22,42 +23,41 @@ def _same(cells: pd.DataFrame) -> pd.DataFrame:
     return cells
 
 
-def _shuffled(events: Events, _: Pipeline, dice: random.Random) -> FollowUp:
+def _shuffled(events: Events, _: Pipeline, rng: random.Random) -> FollowUp:
     """The same events in another order, each at the arrival time of its new place."""
-    return replace(events.take(dice.sample(range(1, len(events) + 1), len(events))), arrivals=events.arrivals), _same
+    return replace(events.take(rng.sample(range(1, len(events) + 1), len(events))), arrivals=events.arrivals), _same
 
 
-def _with_copies(events: Events, dice: random.Random) -> tuple[Events, list[bool]]:
+def _with_copies(events: Events, rng: random.Random) -> tuple[Events, list[bool]]:
     """A tenth of the events come again straight away. The list marks the copies."""
-    again = set(dice.sample(range(1, len(events) + 1), len(events) // 10 + 1))
-    rows = [(row, copy) for row in range(1, len(events) + 1) for copy in (False, True)[: 1 + (row in again)]]
-    return events.take(row for row, _ in rows), [copy for _, copy in rows]
+    again = rng.sample(range(1, len(events) + 1), len(events) // 10 + 1)
+    rows = sorted([*range(1, len(events) + 1), *again])
+    return events.take(rows), [row == before for before, row in pairwise([0, *rows])]
 
 
-def _duplicated(events: Events, _: Pipeline, dice: random.Random) -> FollowUp:
-    return _with_copies(events, dice)[0], _same
+def _duplicated(events: Events, _: Pipeline, rng: random.Random) -> FollowUp:
+    return _with_copies(events, rng)[0], _same
 
 
-def _rolled_back(events: Events, pipeline: Pipeline, dice: random.Random) -> FollowUp:
-    more, copies = _with_copies(events, dice)
+def _rolled_back(events: Events, pipeline: Pipeline, rng: random.Random) -> FollowUp:
+    more, copies = _with_copies(events, rng)
     ids = tuple(f"{id} rolled back" if copy else id for id, copy in zip(more.ids, copies, strict=True))
     versions = tuple(pipeline.min_version - 1 if copy else v for v, copy in zip(more.versions, copies, strict=True))
     return replace(more, ids=ids, versions=versions), _same
 
 
-def _translated(events: Events, pipeline: Pipeline, dice: random.Random) -> FollowUp:
+def _translated(events: Events, pipeline: Pipeline, rng: random.Random) -> FollowUp:
     """By an odd number of slides, so that a window of twice the size cannot follow."""
-    by = pipeline.query.slide * (2 * dice.randrange(50) + 1)
+    by = pipeline.query.slide * (2 * rng.randrange(50) + 1)
     times, arrivals = (tuple(time + by for time in column) for column in (events.times, events.arrivals))
     return replace(events, times=times, arrivals=arrivals), lambda c: c.assign(start=c["start"] - by, end=c["end"] - by)
 
 
-def _renamed(events: Events, _: Pipeline, _dice: random.Random) -> FollowUp:
+def _renamed(events: Events, _: Pipeline, _rng: random.Random) -> FollowUp:
     """Each key takes the name of the next."""
     old = sorted(events.key_names)
-    names = dict(zip(old, [*old[1:], f"{old[-1]} renamed"], strict=True))
-    names |= {old[-1]: old[0]} if old[1:] else {}
-    back = {new: key for key, new in names.items()}
+    new = [*old[1:], old[0]] if len(old) > 1 else [f"{old[0]} renamed"]
+    names, back = dict(zip(old, new, strict=True)), dict(zip(new, old, strict=True))
     renamed = replace(events, keys=tuple(names[key] for key in events.keys))
     return renamed, lambda cells: cells.assign(key=[back.get(key, key) for key in cells["key"]])
 
@@ -101,7 +101,9 @@ def check_relations(
     """
     pipeline = pipeline if isinstance(pipeline, Pipeline) else Pipeline(pipeline)
     promised = [name for name, relation in RELATIONS.items() if not relation.needs or pipeline.has(relation.needs)]
-    names = promised if relations is None else [relations] if isinstance(relations, str) else list(relations)
+    if isinstance(relations, str):
+        relations = [relations]
+    names = promised if relations is None else list(relations)
     if unknown := [name for name in names if name not in RELATIONS]:
         raise BadInput(f"The relation is {listing(RELATIONS, 'or')}, not {unknown[0]!r}.")
     counts = [broken({"case": checked(events)}, name, pipeline, engine, seed)["case"] for name in names]

@@ -1,29 +1,35 @@
 """The three studies. Each is a list of jobs, whose runs go to the evidence as they end."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from itertools import product
+from numbers import Integral
 from typing import Any
 
 import pandas as pd
 
 from labkit import progress
 from labkit.engines import pool
+from labkit.engines.task import Unavailable
 from labkit.errors import BadInput
+from labkit.settings import SETTINGS
 from labkit.trace.table import MAX_ROWS
-from labkit.validate import plan
-from labkit.validate.engines import MAX_PARALLELISM, PATHS, Engine, run
+from labkit.validate.engines import MAX_PARALLELISM, PATHS, Engine, chosen, run
 from labkit.validate.events import Events
 from labkit.validate.evidence import Evidence, Runs
 from labkit.validate.findings import Detection, Scaling
 from labkit.validate.pipeline import MUTANTS, Pipeline
-from labkit.validate.plan import Workload
 from labkit.validate.relations import RELATIONS, broken
-from labkit.validate.validator import Check, check, fails
+from labkit.validate.validator import Check, check, fails, name_of
+from labkit.validate.workloads import WORKLOADS, workload
+from labkit.words import listing
 
+Maker = Callable[..., Events]  # takes seed= and events=
+Workload = str | Maker
 Folder = str | os.PathLike[str] | None
 Cases = dict[str, Events]
 Judge = Callable[[Cases, str, Pipeline, Engine], dict[str, dict[str, Any]]]  # gives each case's verdicts
@@ -40,7 +46,7 @@ def correctness(
     *,
     engines: str | Iterable[Engine] = PATHS,
     workloads: str | Iterable[Workload] | None = None,
-    tlc: Callable[..., Events] | None = None,
+    tlc: Maker | None = None,
     seeds: int = 10,
     events: int = 300,
     checks: Iterable[Check] = (),
@@ -53,7 +59,7 @@ def correctness(
         tlc: A further workload, from `labkit.validate.tlc`.
         checks: Functions of your own, as for `check`, to measure beside the coarse ones.
     """
-    others = plan.by_name(checks, "check")
+    others = _by_name(checks, "check")
     if taken := others.keys() & {"validator", "violations", *_ABOUT}:
         raise BadInput(f"A check cannot be called {min(taken)!r}.")
     others = COARSE | others
@@ -61,12 +67,12 @@ def correctness(
     def judge(cases: Cases, _: str, pipeline: Pipeline, engine: Engine) -> dict[str, dict[str, Any]]:
         sides = run(cases, replace(pipeline, mutant=None)), run(cases, pipeline, engine)
         counts = check(*sides).violations["case"].value_counts()
-        return {
-            case: {"violations": int(counts.get(case, 0)), "validator": case in counts}
-            | {name: fails(own, *cells) for name, own in others.items()}
-            for case in cases
-            for cells in [[side[side["case"] == case] for side in sides]]
-        }
+        verdicts: dict[str, dict[str, Any]] = {}
+        for case in cases:
+            expected, observed = (side[side["case"] == case] for side in sides)
+            verdicts[case] = {"violations": int(counts.get(case, 0)), "validator": case in counts}
+            verdicts[case] |= {name: fails(own, expected, observed) for name, own in others.items()}
+        return verdicts
 
     return _matrix("correctness", judge, ["validator", *others], folder, engines, workloads, tlc, seeds, events)
 
@@ -76,7 +82,7 @@ def metamorphic(
     *,
     engines: str | Iterable[Engine] = PATHS,
     workloads: str | Iterable[Workload] | None = None,
-    tlc: Callable[..., Events] | None = None,
+    tlc: Maker | None = None,
     seeds: int = 10,
     events: int = 300,
 ) -> Detection:
@@ -100,31 +106,37 @@ def _matrix(
     folder: Folder,
     engines: str | Iterable[Engine],
     workloads: str | Iterable[Workload] | None,
-    tlc: Callable[..., Events] | None,
+    tlc: Maker | None,
     seeds: int,
     events: int,
 ) -> Detection:
     """Each mutant has cases of its own, and its control is the same cases on the same job without it."""
-    (paths, notes), makers = plan.paths(engines), plan.makers(workloads, tlc)
-    seeds, events = plan.counted(seeds, "seeds", 1000), plan.counted(events, "events", MAX_ROWS)
-    plan.counted(2 * len(makers) * seeds * events, "Twice workloads times seeds times events", MAX_ROWS)
-    notes += ["No TLC file was given, so the taxi workload did not run."] * (tlc is None and workloads is None)
+    paths, notes = _paths(engines)
+    makers = _makers(workloads, tlc)
+    seeds, events = _counted(seeds, "seeds", 1000), _counted(events, "events", MAX_ROWS)
+    _counted(2 * len(makers) * seeds * events, "Twice workloads times seeds times events", MAX_ROWS)
+    if tlc is None and workloads is None:
+        notes.append("No TLC file was given, so the taxi workload did not run.")
     origins = {f"{name}-{seed}": (name, seed) for name, seed in product(makers, range(seeds))}
 
     @cache
     def prepared(mutant: str) -> tuple[Cases, set[str]]:
-        """And those in which the reference gives something else with the mutant than without."""
-        at, pipeline = list(MUTANTS).index(mutant), Pipeline(MUTANTS[mutant])
-        cases = {f"{o}-{at}": makers[n](seed=len(MUTANTS) * s + at, events=events) for o, (n, s) in origins.items()}
+        """A mutant's cases, and those in which the reference gives something else with it than without."""
+        number, pipeline = list(MUTANTS).index(mutant), Pipeline(MUTANTS[mutant])
+        cases = {
+            f"{origin}-{number}": makers[name](seed=len(MUTANTS) * seed + number, events=events)
+            for origin, (name, seed) in origins.items()
+        }
         return cases, set(check(run(cases, pipeline), run(cases, replace(pipeline, mutant=mutant))).violations["case"])
 
     def job(path: str, mutant: str, planted: bool) -> Runs:
         cases, changed = prepared(mutant)
         verdicts = judge(cases, mutant, Pipeline(MUTANTS[mutant], mutant=mutant if planted else None), paths[path])
-        about = (
-            (path, c, *origins[c.rpartition("-")[0]], mutant, MUTANTS[mutant], planted, c in changed) for c in cases
-        )
-        return [dict(zip(_ABOUT, cells, strict=True)) | verdicts[cells[1]] for cells in about]
+        runs = []
+        for case, (name, seed) in zip(cases, origins.values(), strict=True):
+            about = (path, case, name, seed, mutant, MUTANTS[mutant], planted, case in changed)
+            runs.append(dict(zip(_ABOUT, about, strict=True)) | verdicts[case])
+        return runs
 
     prepared(next(iter(MUTANTS)))  # bad input shows before the folder is made
     asked = {"engines": list(paths), "workloads": list(makers), "seeds": seeds, "events": events}
@@ -152,11 +164,12 @@ def scaling(
 
     A time runs from the events in memory to the cells in memory, on a worker that has started.
     """
-    (paths, notes), ((name, make),) = plan.paths(engines), plan.makers([workload], None).items()
+    paths, notes = _paths(engines)
+    [(name, make)] = _makers([workload], None).items()
     pipeline = pipeline if isinstance(pipeline, Pipeline) else Pipeline(pipeline)
-    sizes = sorted({plan.counted(size, "A size", MAX_ROWS) for size in sizes or [0]})
-    repetitions = plan.counted(repetitions, "repetitions", 100)
-    parallelism = plan.counted(parallelism, "parallelism", MAX_PARALLELISM)
+    sizes = sorted({_counted(size, "A size", MAX_ROWS) for size in sizes or [0]})  # no size is refused as 0 is
+    repetitions = _counted(repetitions, "repetitions", 100)
+    parallelism = _counted(parallelism, "parallelism", MAX_PARALLELISM)
     small, started = make(seed=0, events=min(sizes[0], 1000)), set()
 
     @lru_cache(1)
@@ -165,14 +178,11 @@ def scaling(
 
     def job(size: int, path: str, repetition: int) -> Runs:
         events, expected = prepared(size)
-        if (path, long := size >= pool.LONG_ROWS) not in started:
+        long = size >= pool.LONG_ROWS  # a long job has a worker of its own
+        if (path, long) not in started:
             started.add((path, long))
-            run(
-                events.take(range(1, pool.LONG_ROWS + 1)) if long else small,
-                pipeline,
-                paths[path],
-                parallelism=parallelism,
-            )
+            warm_up = events.take(range(1, pool.LONG_ROWS + 1)) if long else small
+            run(warm_up, pipeline, paths[path], parallelism=parallelism)
         began = time.perf_counter()
         cells = run(events, pipeline, paths[path], parallelism=parallelism)
         about = {"path": path, "events": len(events), "repetition": repetition, "seconds": time.perf_counter() - began}
@@ -181,7 +191,10 @@ def scaling(
     asked = {"engines": list(paths), "workload": name, "sizes": sizes, "repetitions": repetitions}
     spec = {name: getattr(pipeline, name) for name in ("topology", "window", "min_version", "mutant")}
     evidence = Evidence(folder, "scaling", asked | spec | {"parallelism": parallelism})
-    jobs = {f"{p}-{s}-{r}": partial(job, s, p, r) for s, p, r in product(sizes, paths, range(1, repetitions + 1))}
+    jobs = {
+        f"{path}-{size}-{repetition}": partial(job, size, path, repetition)
+        for size, path, repetition in product(sizes, paths, range(1, repetitions + 1))
+    }
     setting = f"{name}, {pipeline.topology}, parallelism {parallelism} on {os.cpu_count()} cores."
     caveat = "These are local runners, so the times are no ranking of products."
     found = Scaling(_worked("scaling", jobs, evidence), [f"Workload {setting} {caveat}", *notes, *evidence.notes])
@@ -196,3 +209,47 @@ def _worked(study: str, jobs: Mapping[str, Callable[[], Runs]], evidence: Eviden
             say(f"job {number} of {len(jobs)}, {name}")
             runs += evidence.runs(name, job)
     return pd.DataFrame(runs)
+
+
+def _by_name(items: Any, what: str) -> dict[str, Any]:
+    """From names with commas between, or a list of names and functions."""
+    if isinstance(items, str):
+        items = [part.strip() for part in items.split(",")]
+    given = [items] if callable(items) else list(items)
+    named = {re.sub(r"[^\w.@ -]", "", name_of(item)): item for item in given}
+    if len(named) < len(given):
+        raise BadInput(f"Each {what} needs a name of its own, and these are {listing(map(name_of, given))}.")
+    return named
+
+
+def _paths(engines: str | Iterable[Engine]) -> tuple[dict[str, Engine], list[str]]:
+    """The engines that will run, and a note on each that `labkit.configure` leaves out."""
+    kept, notes = {}, []
+    for name, engine in _by_name(engines, "engine").items():
+        try:
+            if not callable(engine) and (choice := chosen(engine)):
+                if SETTINGS.source in ("model", "recording"):
+                    raise Unavailable(f"The source is {SETTINGS.source}, and a pipeline has neither.")
+                if SETTINGS.source == "auto":
+                    choice.check()
+            kept[name] = engine
+        except Unavailable as error:
+            notes.append(f"{name} did not run. {error}")
+    if not kept:
+        raise BadInput(" ".join(["A study needs an engine.", *notes]))
+    return kept, notes
+
+
+def _makers(workloads: str | Iterable[Workload] | None, taxi: Maker | None) -> dict[str, Maker]:
+    named = _by_name(WORKLOADS if workloads is None else workloads, "workload")
+    if taxi:
+        named["taxi"] = taxi
+    if not named:
+        raise BadInput("A study needs a workload.")
+    return {name: each if callable(each) else partial(workload, each) for name, each in named.items()}
+
+
+def _counted(number: object, what: str, most: int) -> int:
+    if isinstance(number, bool) or not isinstance(number, Integral) or not 1 <= int(number) <= most:
+        raise BadInput(f"{what} is a whole number from 1 to {most:,}, not {number!r}.")
+    return int(number)

@@ -33,31 +33,28 @@ KINDS = {
     "duplicate": "written more than once",
 }
 _SHOWN = 20  # lines
+_NO_LINE = Line(None, None, None, None, None, None, None)
 
 
 class Report(Shown):
     """What `check` found. It is true if all is well."""
 
     def __init__(self, expected: Output, observed: Output, updates: bool, checks: Iterable[Check], zone: str) -> None:
-        self._wanted, self._found = (_cells(side.lines, updates) for side in (expected, observed))
+        self._wanted, self._found = sides = [_cells(side.lines, updates) for side in (expected, observed)]
         twice = [] if updates else _repeated(observed.lines)
         self._notes = [f"{side.source}: {note}" for side in (expected, observed) for note in side.notes]
         times = [line.start or line.end or 0 for line in (*expected.lines, *observed.lines)]
         self._when = Dates.of(times, zone) if times else Dates()
-        lines = [
-            (kind, *place, *(getattr(side.get(place), n, None) for n in ("number", "total") for side in self._sides))
-            for kind, place in sorted([*self._differences(), *twice], key=lambda each: each[1])
-        ]
+        lines = []
+        for kind, place in sorted([*self._differences(), *twice], key=lambda each: each[1]):
+            wanted, found = (side.get(place, _NO_LINE) for side in sides)
+            lines.append((kind, *place, wanted.number, found.number, wanted.total, found.total))
         #: `kind, case, topology, key, start, end, expected_count, observed_count, expected_total, observed_total`.
         self.violations = pd.DataFrame(lines, columns=["kind", *PLACE, *FIGURES], dtype=object)
-        frames = [pd.DataFrame(side.values(), columns=[*PLACE, "count", "total"], dtype=object) for side in self._sides]
+        frames = [pd.DataFrame(side.values(), columns=[*PLACE, "count", "total"], dtype=object) for side in sides]
         #: The names of the checks of your own that failed.
         self.failed_checks = [name_of(own) for own in checks if fails(own, *frames)]
         self.ok = self.violations.empty and not self.failed_checks
-
-    @property
-    def _sides(self) -> tuple[dict[Place, Line], dict[Place, Line]]:
-        return self._wanted, self._found
 
     def _differences(self) -> Iterator[tuple[str, Place]]:
         yield from (("unexpected", place) for place in self._found if place not in self._wanted)
@@ -77,7 +74,7 @@ class Report(Shown):
         """Where the counts moved, by key and window, in one case: by default, the first with a violation."""
         from labkit.validate.charts import moved_chart
 
-        return moved_chart(self, case)
+        return moved_chart(self._wanted, self._found, self.violations, case, self._when, self._headline())
 
     def _headline(self) -> str:
         counts = Counter(self.violations["kind"])
@@ -97,8 +94,14 @@ class Report(Shown):
                 table[edge] = table[edge].map(self._when)
             idle = [name for name in PLACE[:2] if name in table and not table[name].any()]
             yield table.drop(columns=idle).rename(columns=lambda name: name.replace("_", " "))
-            yield f"And {plural(cells.ngroups - _SHOWN, 'more cell')}. " * (cells.ngroups > _SHOWN) + self._when.note
+            more = f"And {plural(cells.ngroups - _SHOWN, 'more cell')}. " if cells.ngroups > _SHOWN else ""
+            yield more + self._when.note
         yield from self._notes
+
+
+def summary(report: Report) -> str:
+    """What a report says, without its table."""
+    return "\n".join([report._headline(), *report._notes])
 
 
 def fails(own: Check, expected: pd.DataFrame, observed: pd.DataFrame) -> bool:
@@ -148,9 +151,7 @@ def check(
         unit, zone, day_first, decimal: As for `Trace.read`.
     """
     options = Options(unit=unit, zone=zone, day_first=day_first, decimal=decimal)
-    wanted, found = (
-        _read(side, name, columns, options) for side, name in ((expected, "expected"), (observed, "observed"))
-    )
+    wanted, found = _read(expected, "expected", columns, options), _read(observed, "observed", columns, options)
     if not wanted.lines and not found.lines and not isinstance(expected, pd.DataFrame):
         raise BadInput(f"{wanted.source} and {found.source} both have no rows, so there is nothing to check.")
     check_names(columns if wanted.lines or found.lines else None, wanted, found)
@@ -160,25 +161,25 @@ def check(
                 f"Neither side has a {role} column, and {listing(map(repr, unused))} would go unchecked. "
                 f"{how_to_name(role)}, or say that there is none with an empty name."
             )
-    for one, other in ((wanted, found), (found, wanted)):
-        # What `run` gives for a single case has these two, and a job's own output need not.
-        for role in {"case", "topology"} & one.has - other.has if other.lines else ():
-            if len({getattr(line, role) for line in one.lines}) == 1:
-                one.lines[:] = [line._replace(**{role: None}) for line in one.lines]
-        if other.lines and (
-            lone := [r for r in one.has - other.has if r not in PLACE[:2] or getattr(one.lines[0], r) is not None]
-        ):
-            role = min(lone)
-            raise BadInput(
-                f"{one.source} has a {role} column and {other.source} has none. {how_to_name(role)}, "
-                "or leave it out with an empty name."
-            )
+    _match_columns(wanted, found)
+    _match_columns(found, wanted)
     if not updates and (twice := _repeated(wanted.lines)):
         place = ", ".join(str(cell) for cell in twice[0][1] if cell not in (None, ""))
-        raise BadInput(
-            f"{wanted.source} has the cell {place} twice. If the last line holds, say updates=True (or --updates)."
-        )
-    return Report(wanted, found, updates, checks, zone or "UTC" * (wanted.dated or found.dated))
+        advice = "If the last line holds, say updates=True (or --updates)."
+        raise BadInput(f"{wanted.source} has the cell {place} twice. {advice}")
+    return Report(wanted, found, updates, checks, zone or ("UTC" if wanted.dated or found.dated else ""))
+
+
+def _match_columns(one: Output, other: Output) -> None:
+    """Refuses a column that only `one` has, but for the single case and topology that `run` adds to its cells."""
+    if not other.lines:
+        return
+    for role in sorted(one.has - other.has):
+        if role in ("case", "topology") and len({getattr(line, role) for line in one.lines}) == 1:
+            one.lines[:] = [line._replace(**{role: None}) for line in one.lines]
+        else:
+            advice = f"{how_to_name(role)}, or leave it out with an empty name."
+            raise BadInput(f"{one.source} has a {role} column and {other.source} has none. {advice}")
 
 
 def _read(source: Source, side: str, columns: Columns | None, options: Options) -> Output:
