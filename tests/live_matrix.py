@@ -13,7 +13,7 @@ from confluent_kafka.admin import AdminClient
 from labkit import live
 from labkit.live import recordings
 from labkit.live.broker import Topics
-from labkit.live.runbooks import FRAMEWORKS, PIPELINES, RUNBOOKS
+from labkit.live.plan import FRAMEWORKS, PIPELINES, RUNBOOKS
 
 each_framework = pytest.mark.parametrize("framework", FRAMEWORKS)
 

@@ -12,11 +12,10 @@ import labkit as lk
 from labkit import live
 from labkit.cli import app
 from labkit.errors import BadInput
-from labkit.live import meter, reference
+from labkit.live import reference
 from labkit.live.evaluation import recovery
-from labkit.live.plan import plans
-from labkit.live.raw import Clock, Manifest, Raw
-from labkit.live.runbooks import FRAMEWORKS, RUNBOOKS
+from labkit.live.plan import FRAMEWORKS, RUNBOOKS, plans
+from labkit.live.raw import PROCESS_COLUMNS, Clock, Manifest, Raw
 
 ZERO = 1_700_000_000_000
 
@@ -74,7 +73,7 @@ def written(folder, workload="worker-failure", change=lambda outputs: outputs, b
     inputs.astype(float).astype(dict.fromkeys(("site", "lane", "second", "appended"), int)).to_parquet(
         folder / "raw" / "inputs.parquet"
     )
-    Raw(manifest, outputs, load, pd.DataFrame(samples, columns=meter.COLUMNS), events).write(folder)
+    Raw(manifest, outputs, load, pd.DataFrame(samples, columns=PROCESS_COLUMNS), events).write(folder)
     return live.evaluate(folder)
 
 

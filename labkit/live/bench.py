@@ -2,22 +2,24 @@
 
 import os
 import tempfile
-from contextlib import ExitStack
-from functools import partial
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from labkit import progress
 from labkit.errors import BadInput, EngineTrouble
 from labkit.live import parts, recordings
 from labkit.live.evaluation import Evaluation, evaluation
-from labkit.live.plan import Plan, Several, plans
+from labkit.live.plan import FRAMEWORKS, Plan, Several, plans
 from labkit.live.raw import Raw
 from labkit.live.report import Report
-from labkit.live.runbooks import FRAMEWORKS
-from labkit.live.runner import Runner
-from labkit.live.watch import watching
+from labkit.live.runner import Runner, Watcher
+
+_DRAWING_SHARE = 0.1  # of a core that drawing may take from the job
 
 Folder = str | os.PathLike[str]
 
@@ -43,21 +45,22 @@ def bench(workload: str, frameworks: Several, *, folder: Folder | None = None, *
         kafka, flink, spark: The addresses of your own, to use in place of the lab's.
     """
     asked = plans(workload, frameworks, **settings)
-    skipped, wanted = [why for plan in asked if (why := plan.refusal())], [plan for plan in asked if not plan.refusal()]
+    skipped = [plan.refusal() for plan in asked if plan.refusal()]
+    wanted = [plan for plan in asked if not plan.refusal()]
     needed = list(dict.fromkeys(part for plan in wanted for part in _parts(plan)))
     if recordings.stands_in(needed) and not settings.get("kafka"):
         settings["length"] = settings.get("length") or recordings.length(workload)
         wanted = [plan for plan in plans(workload, frameworks, **settings) if not plan.refusal()]
         return Report(recordings.recorded(wanted), skipped, recorded=True)
     for part in needed:
-        parts.prepared(f"The live {part}", partial(parts.install, part))
+        parts.prepared(f"The live {part}", parts.install, part)
     with ExitStack() as stack:
         home = Path(folder or stack.enter_context(tempfile.TemporaryDirectory())).expanduser()
         runs = []
         for number, plan in enumerate(wanted, 1):
-            name = f"{plan.runbook.title}, {FRAMEWORKS[plan.framework]}" + f" ({number} of {len(wanted)})" * (
-                len(wanted) > 1
-            )
+            name = f"{plan.runbook.title}, {FRAMEWORKS[plan.framework]}"
+            if len(wanted) > 1:
+                name += f" ({number} of {len(wanted)})"
             try:
                 runs.append(_run(plan, home, name))
             except EngineTrouble as error:
@@ -81,8 +84,11 @@ def evaluate(folder: Folder) -> Report:
 
 
 def _parts(plan: Plan) -> list[str]:
-    framework = "spark" if plan.framework == "dstreams" else plan.framework
-    return [*["broker"] * (not plan.kafka), framework, *["zookeeper"] * plan.highly_available]
+    needed = [] if plan.kafka else ["broker"]
+    needed.append("spark" if plan.framework == "dstreams" else plan.framework)
+    if plan.highly_available:
+        needed.append("zookeeper")
+    return needed
 
 
 def _run(plan: Plan, home: Path, name: str) -> Evaluation:
@@ -95,8 +101,41 @@ def _run(plan: Plan, home: Path, name: str) -> Evaluation:
             raise BadInput(f"Another run is writing to {home}. Two at once would spoil each other's figures.") from None
         except OSError as error:
             raise BadInput(f"Cannot write to {home}: {error.strerror}.") from None
-        watcher = stack.enter_context(watching(name))
+        watcher = stack.enter_context(_watching(name))
         if not (folder / "manifest.json").exists():
             Runner(plan, folder, watcher).run()
         watcher("checking the output", None)
         return evaluation(Raw.read(folder), folder)
+
+
+@contextmanager
+def _watching(name: str) -> Iterator[Watcher]:
+    """Shows a run as it goes: in a notebook as a chart, and elsewhere as a line for each phase."""
+    if not progress.in_notebook():
+        with progress.working(name) as say:
+            yield lambda phase, _: say(phase)
+        return
+    from IPython.display import display
+
+    from labkit.charts.figure import LIVE
+
+    handle = display({"text/plain": ""}, raw=True, display_id=True)
+    due = 0.0
+
+    def draw(phase: str, raw: Callable[[], Raw] | None) -> None:
+        nonlocal due
+        if raw is None:
+            handle.update({"text/plain": f"{name}: {phase}…"}, raw=True)
+        elif (started := time.monotonic()) >= due:
+            spent = time.thread_time()
+            chart = Report([evaluation(raw(), None)]).chart()
+            chart.title = f"{name}: {phase}…"
+            spec, options = chart.for_jupyter()
+            handle.update({LIVE: spec}, metadata={LIVE: options}, raw=True)
+            pause = (time.thread_time() - spent) / _DRAWING_SHARE if due else 0  # the first one pays for the imports
+            due = started + min(max(pause, 1.5), 30)
+
+    try:
+        yield draw
+    finally:
+        handle.update({}, raw=True)

@@ -2,7 +2,7 @@
 
 import base64
 import secrets
-from collections.abc import Iterable, Mapping
+from concurrent.futures import wait
 from contextlib import suppress
 
 from confluent_kafka import KafkaError, KafkaException
@@ -19,7 +19,7 @@ BROKER_TIMEOUTS = {
     "group.min.session.timeout.ms": 1000,
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
 }
-_ALONE = {
+_SINGLE_NODE = {
     "process.roles": "broker,controller",
     "node.id": 1,
     "controller.listener.names": "CONTROLLER",
@@ -46,17 +46,17 @@ class Broker(Part):
     @property
     def address(self) -> str:
         """`HOST:PORT`, while it runs."""
-        return f"{LOOPBACK}:{self._port}" if self._processes else ""
+        self._check_running()
+        return f"{LOOPBACK}:{self._port}"
 
     def _start(self) -> None:
-        path = [parts.prepared("The Kafka broker", lambda task: parts.jars("broker", task))]
+        path = [parts.prepared("The Kafka broker", parts.jars, "broker")]
         self._port, controller = free_port(), f"{LOOPBACK}:{free_port()}"
         places = {
             "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
             "controller.quorum.voters": f"1@{controller}",
         }
-        file = self._processes.home("broker") / "server.properties"
-        file.write_text("".join(f"{name}={value}\n" for name, value in (_ALONE | BROKER_TIMEOUTS | places).items()))
+        file = self._processes.properties("broker", _SINGLE_NODE | BROKER_TIMEOUTS | places)
         cluster = base64.urlsafe_b64encode(b"\0" + secrets.token_bytes(15)).decode().rstrip("=")
         tool = self._processes.java("broker", path, "kafka.tools.StorageTool", "format", "-t", cluster, "-c", file)
         wait_for("the broker's storage", lambda: tool.popen.poll() == 0, tool)
@@ -78,11 +78,10 @@ class Topics:
         self._made: list[str] = []
 
     def partitions(self) -> dict[str, int]:
-        """Of every topic."""
+        """Each topic's number of partitions."""
         with asking(self.address):
-            return {
-                name: len(each.partitions) for name, each in self._admin.list_topics(timeout=PATIENCE).topics.items()
-            }
+            topics = self._admin.list_topics(timeout=PATIENCE).topics
+        return {name: len(topic.partitions) for name, topic in topics.items()}
 
     def make(self, name: str, partitions: int, *, stamped: bool = False) -> None:
         """`stamped` makes a record's timestamp the time at which the broker appended it."""
@@ -99,24 +98,21 @@ class Topics:
         self._made.append(name)
         wait_for(f"the topic {name}", lambda: name in self.partitions(), seconds=PATIENCE)
 
-    def is_the_labs(self, name: str) -> bool:
+    def is_the_labs(self, topic: str) -> bool:
         with asking(self.address):
-            (future,) = self._admin.describe_configs([ConfigResource("topic", name)]).values()
-            config: Mapping[str, object] = future.result()
-        return getattr(config.get(_MARK[0]), "value", None) == _MARK[1]
+            (future,) = self._admin.describe_configs([ConfigResource("topic", topic)]).values()
+            config = future.result()
+        name, mark = _MARK
+        return name in config and config[name].value == mark
 
     def remove(self, job: str) -> None:
         """Those that were made here, and the topics and groups that the job of this unique name made for itself."""
         with suppress(BadInput, KafkaException):  # the broker has gone, and an earlier error says so
             names = [name for name in self.partitions() if name in self._made or name.startswith(f"{job}-")]
-            _settle(self._admin.delete_topics(names, request_timeout=PATIENCE).values() if names else ())
+            if names:
+                wait(self._admin.delete_topics(names, request_timeout=PATIENCE).values())
             for _ in ticks(1, 60):  # a group can go only once the sessions of its killed members have run out
                 listed = self._admin.list_consumer_groups(request_timeout=PATIENCE).result().valid
                 if not (groups := [group.group_id for group in listed if group.group_id.startswith(job)]):
                     break
-                _settle(self._admin.delete_consumer_groups(groups, request_timeout=PATIENCE).values())
-
-
-def _settle(futures: Iterable[object]) -> None:
-    for future in futures:
-        future.exception()  # type: ignore[attr-defined]
+                wait(self._admin.delete_consumer_groups(groups, request_timeout=PATIENCE).values())

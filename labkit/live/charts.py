@@ -1,17 +1,23 @@
-"""Runs by the second: how late results are, the load, and the CPU."""
+"""The charts of runs by the second (how late results are, the load, and the CPU), and of the fraud demo."""
 
 from collections.abc import Mapping, Sequence
 from math import inf
 from typing import Any
 
 import altair as alt
+import pandas as pd
 
-from labkit.charts.figure import Figure, Mark, figure
+from labkit.charts.axis import TimeAxis
+from labkit.charts.figure import Figure, Mark, figure, layers, legend
 from labkit.charts.theme import AMBER, BLUE, FAINT, GREEN, INK, QUIET, RED
-from labkit.live.evaluation import Evaluation
-from labkit.live.report import span
+from labkit.live.evaluation import Evaluation, span
+from labkit.query import Query
+from labkit.trace import Trace
+from labkit.words import plural, printable
 
-WIDTH, HEIGHT = 400, 150
+WIDTH, HEIGHT = 400, 150  # of a run's panel
+DEMO_WIDTH, LINE, MAX_USERS = 760, 17, 12
+WINDOWS = 12  # how many lengths of a window the demo's chart goes back
 _LINES = {
     "latency": ("median latency to the broker", BLUE, [1, 0]),
     "read": ("to a read_committed reader", GREEN, [4, 2]),
@@ -30,7 +36,8 @@ def runs_chart(runs: Mapping[str, Evaluation], title: str, notes: Sequence[str])
     first = -max(run.plan.head_start for run in runs.values())
     last = max([*(run.plan.seconds for run in runs.values()), *(second["second"] + 0.5 for second in seconds)])
     tops = {"late": top(*_LINES), "records": top("records"), "cpu": top("cpu")}
-    tops["late"] *= 1.15 if any(map(_moments, runs.values())) else 1  # room for their words
+    if any(map(_moments, runs.values())):
+        tops["late"] *= 1.15  # room for their words
     panels = [_panel(name, *run, (first, last), tops) for name, run in zip(data, runs.items(), strict=True)]
     rows = [alt.hconcat(*panels[at : at + 2], spacing=26) for at in range(0, len(panels), 2)]
     chart = figure(rows, data, title, notes, min(len(panels), 2) * (WIDTH + 50))
@@ -43,7 +50,7 @@ def _seconds(run: Evaluation) -> list[Mark]:
     """A second's figures are drawn at its middle."""
     series = run.series | {"second": [second + 0.5 for second in run.series["second"]]}
     lines = (dict(zip(series, values, strict=True)) for values in zip(*series.values(), strict=True))
-    return [{name: None if value != value else value for name, value in line.items()} for line in lines]
+    return [{name: None if pd.isna(value) else value for name, value in line.items()} for line in lines]
 
 
 def _panel(name: str, label: str, run: Evaluation, times: tuple[float, float], tops: Mapping[str, float]) -> Any:
@@ -59,13 +66,10 @@ def _panel(name: str, label: str, run: Evaluation, times: tuple[float, float], t
     base = alt.Chart(alt.NamedData(name))
     words, colours, dashes = (list(each) for each in zip(*_LINES.values(), strict=True))
     key = alt.Legend(orient="bottom", title=None, labelLimit=300, symbolType="stroke", columnPadding=12)
-    lines = base.transform_fold(list(_LINES), ["line", "late"]).transform_calculate(
-        line=f"{ {field: look[0] for field, look in _LINES.items()} }[datum.line]"
-    )
-    lines = lines.encode(
-        y("late", tops["late"], "seconds", 5),
-        alt.Color("line:N", scale=alt.Scale(domain=words, range=colours), legend=key),
-    )
+    names = dict(zip(_LINES, words, strict=True))
+    lines = base.transform_fold(list(_LINES), ["line", "late"]).transform_calculate(line=f"{names}[datum.line]")
+    colour_scale = alt.Scale(domain=words, range=colours)
+    lines = lines.encode(y("late", tops["late"], "seconds", 5), alt.Color("line:N", scale=colour_scale, legend=key))
     below = f"datum.line == '{words[0]}'"  # the second line is often the same, and covers it
     late = [
         lines.mark_line(invalid="break-paths-filter-domains").encode(
@@ -76,7 +80,7 @@ def _panel(name: str, label: str, run: Evaluation, times: tuple[float, float], t
         lines.transform_filter(f"datum.line != '{words[-1]}'")
         .mark_circle(opacity=1)
         .encode(
-            alt.Color("line:N", scale=alt.Scale(domain=words, range=colours), legend=None),
+            alt.Color("line:N", scale=colour_scale, legend=None),
             size=alt.condition(below, alt.value(16), alt.value(6)),
             tooltip=["second:Q", "line:N", "late:Q"],
         ),
@@ -85,8 +89,9 @@ def _panel(name: str, label: str, run: Evaluation, times: tuple[float, float], t
     for number, (at, text, colour) in enumerate(_moments(run)):
         moment = alt.Chart({"values": [{"second": at}]})
         rules.append(moment.mark_rule(color=colour, strokeWidth=1.2))
-        side = -1 if at > times[0] + 0.7 * (times[1] - times[0]) else 1
-        place: dict[str, Any] = {"align": "right" if side < 0 else "left", "dx": 4 * side, "y": 9 + 13 * number}
+        near_the_end = at > times[0] + 0.7 * (times[1] - times[0])
+        align, dx = ("right", -4) if near_the_end else ("left", 4)
+        place: dict[str, Any] = {"align": align, "dx": dx, "y": 9 + 13 * number}
         late += [  # each rule starts below the words of the one before
             moment.mark_rule(color=colour, strokeWidth=1.2).encode(y=alt.value(16 * number), y2=alt.value(HEIGHT)),
             moment.mark_text(text=text, color="white", stroke="white", strokeWidth=5, strokeJoin="round", **place),
@@ -111,18 +116,66 @@ def _moments(run: Evaluation) -> list[tuple[float, str, str]]:
         moments.append((moments[0][0] + recovery, f"Recovered in {span(recovery)}", INK))
     if run.plan.head_start:
         moments.append((0, "The job starts", RED))
-        moments += [(at, f"Caught up in {span(at)}", INK)] if (at := run.figures.get("catch_up")) else []
+        if catch_up := run.figures.get("catch_up"):
+            moments.append((catch_up, f"Caught up in {span(catch_up)}", INK))
     return moments
 
 
 def _outcome(run: Evaluation) -> str:
-    figures = {name: inf if figure is None else figure for name, figure in run.figures.items()}
+    figures = run.numbers
     if not figures:
         return "running"
     counts = [f"{figures[n]:,.0f} {n}" for n in ("lost", "duplicated", "wrong", "unfinished") if figures[n]]
     expected = f"{figures['expected']:,.0f} results"
     words = [f"Of {expected}, {', '.join(counts)}" if counts else f"All {expected} are right"]
-    words += [f"sustains {figures['sustainable']:,.0f}/s"] if "sustainable" in figures else []
-    words += ["never recovers"] * (figures.get("recovery") == inf) + ["no outage"] * (figures.get("recovery") == 0)
-    words += ["never catches up"] * (figures.get("catch_up") == inf)
+    if "sustainable" in figures:
+        words.append(f"sustains {figures['sustainable']:,.0f}/s")
+    if figures.get("recovery") == inf:
+        words.append("never recovers")
+    if figures.get("recovery") == 0:
+        words.append("no outage")
+    if figures.get("catch_up") == inf:
+        words.append("never catches up")
     return "; ".join(words)
+
+
+def demo_chart(trace: Trace, results: pd.DataFrame, query: Query, limit: int, source: str) -> Figure:
+    """The latest trades of each user, above that user's closed windows. More than `limit` in one is an alert."""
+    every_trade = [(at, key) for at, key in zip(trace.times, trace.keys, strict=True) if key]
+    latest = max((at for at, _ in every_trade), default=0)
+    trades = [(at, key) for at, key in every_trade if at >= latest - WINDOWS * query.size]
+    users = sorted(list(dict.fromkeys(key for _, key in reversed(trades)))[:MAX_USERS])
+    first = min((at for at, _ in trades), default=0)
+    shown = results[results["key"].isin(users) & (results["end"] >= first)].sort_values(["start", "end"])
+    times = [first, latest, first + query.size, *shown["start"], *shown["end"]]
+    axis = TimeAxis.around([min(times), max(times)], DEMO_WIDTH, trace.when, 8, 56)
+
+    marks: list[Mark] = []
+    top = 0.0
+    for user in users:
+        marks += [{"mark": "counted", "x": axis.x(at), "y": top + 12} for at, key in trades[-2000:] if key == user]
+        marks.append({"mark": "note right", "x": axis.x(axis.low), "y": top + 12, "text": printable(user, 16)})
+        lanes: dict[int, float] = {}  # where each is free from, in pixels
+        per_pixel = (axis.high - axis.low) / DEMO_WIDTH
+        for window in shown[shown["key"] == user].to_dict("records"):
+            style = "alert" if window["alert"] else "span"
+            text = f"{window['count']}: alert" if window["alert"] else f"{window['count']}"
+            lane = next((at for at, free in lanes.items() if free <= window["start"] / per_pixel), len(lanes))
+            lanes[lane] = window["end"] / per_pixel + 10 + 7 * len(text)
+            y, end = top + 12 + LINE * (lane + 1), axis.x(max(window["end"], window["start"] + 2 * per_pixel))
+            tip = f"{printable(user, 40)}, {trace.when(window['start'])} to {trace.when(window['end'])}: {text}"
+            marks.append({"mark": style, "x": axis.x(window["start"]), "x2": end, "y": y, "y2": y, "tip": tip})
+            marks.append({"mark": f"{style} count", "x": end, "y": y, "text": text})
+        top += 24 + LINE * max(len(lanes), 1)
+        marks.append({"mark": "separator", "x": axis.x(axis.low), "x2": axis.x(axis.high), "y": top, "y2": top})
+    height = max(top, 40)
+    y_axis = alt.Y("y:Q", scale=alt.Scale(domain=[height, 0], nice=False), axis=None)
+    drawn = list(layers(marks or [{"mark": "counted"}], axis.channel(), y_axis).values())
+    panel = alt.LayerChart(data=alt.NamedData("demo"), layer=drawn, width=DEMO_WIDTH, height=height)
+    meanings = {"counted": "a trade", "span": "a closed window, with its count"}
+    key, samples = legend("legend", meanings | {"alert": f"more than {limit} trades: an alert"}, DEMO_WIDTH)
+    counts = {"trade": len(every_trade), "closed window": len(results), "alert": int(results["alert"].sum())}
+    title = ", ".join(plural(number, noun) for noun, number in counts.items())
+    chart = figure([panel, key], {"demo": marks, "legend": samples}, title, [f"{query}: {source}."], DEMO_WIDTH)
+    chart.usermeta = {"timings": True}
+    return chart

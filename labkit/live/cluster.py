@@ -7,10 +7,11 @@ from http.client import HTTPException
 from typing import Any, ClassVar
 
 from labkit.errors import BadInput
-from labkit.live.processes import Part, Process
-from labkit.live.zookeeper import ZOOKEEPER_TIMEOUTS
+from labkit.live import parts
+from labkit.live.processes import LOOPBACK, Part, Process, free_port, listens, wait_for
 
 MAX_WORKERS = 8
+_ZOOKEEPER_TIMEOUTS = {"tickTime": 500, "maxSessionTimeout": 4000}
 
 Job = dict[str, Any]  # the fields of Job.java
 
@@ -28,14 +29,27 @@ class Cluster(Part):
         if workers not in range(1, MAX_WORKERS + 1):
             raise BadInput(f"A cluster has 1 to {MAX_WORKERS} workers, not {workers!r}.")
         self._size, self._highly_available, self._tuned = int(workers), highly_available, tuned
+        self._master_count = 2 if highly_available else 1
         self._masters: list[Process] = []
         self._workers: list[Process] = []
-        self._theirs = ""  # the address of a user's own cluster, of which nothing is started or killed
+        self._external = ""  # the address of a user's own cluster, of which nothing is started or killed
 
     def _timeouts(self) -> dict[str, object]:
-        return {**self._TUNED, **(ZOOKEEPER_TIMEOUTS if self._highly_available else {})} if self._tuned else {}
+        """All that are tuned, for the manifest."""
+        if not self._tuned:
+            return {}
+        return {**self._TUNED, **_ZOOKEEPER_TIMEOUTS} if self._highly_available else {**self._TUNED}
 
-    def _own(self) -> dict[str, str]:
+    def _start_zookeeper(self) -> str:
+        """Highly available masters elect their leader in it. Returns its address."""
+        jars, port = parts.prepared("ZooKeeper", parts.jars, "zookeeper"), free_port()
+        config = {"dataDir": "data", "clientPortAddress": LOOPBACK, "clientPort": port, "admin.enableServer": "false"}
+        file = self._processes.properties("zookeeper", config | _ZOOKEEPER_TIMEOUTS if self._tuned else config)
+        main = "org.apache.zookeeper.server.ZooKeeperServerMain"
+        wait_for("ZooKeeper", lambda: listens(port), self._processes.java("zookeeper", [jars], main, file, heap=128))
+        return f"{LOOPBACK}:{port}"
+
+    def _own_timeouts(self) -> dict[str, str]:
         """The framework's own timeouts, as its configuration takes them."""
         return {name: str(value) for name, value in self._TUNED.items() if self._tuned}
 

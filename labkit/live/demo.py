@@ -3,9 +3,13 @@
 import json
 import random
 import secrets
+import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from decimal import Decimal
+from functools import partial
+from html import escape
 from typing import Any
 
 import pandas as pd
@@ -13,7 +17,7 @@ from confluent_kafka import Consumer, TopicPartition
 
 from labkit.engines.choice import choose
 from labkit.engines.protocol import wire_query
-from labkit.errors import BadInput, NoRows
+from labkit.errors import BadInput, EngineTrouble, NoRows
 from labkit.live import parts, recordings
 from labkit.live.broker import Broker, Topics
 from labkit.live.processes import Part, ticks, wait_for
@@ -52,7 +56,8 @@ class FraudDemo(Part):
     @property
     def address(self) -> str:
         """The broker's `HOST:PORT`, for `labkit publish` or any other Kafka client. Blank if a model stands in."""
-        return "" if self._processes and self._modelled else self._address
+        self._check_running()
+        return "" if self._modelled else self._address
 
     def publish(self, trace: Trace) -> None:
         """Send these trades, with their own times."""
@@ -72,11 +77,11 @@ class FraudDemo(Part):
 
     def generate(self, length: Duration = "20s", *, seed: int = 0) -> None:
         """Send random trades for this long, about one a second. Now and then a user makes a burst."""
-        chance = random.Random(seed)
+        rng = random.Random(seed)
         for _ in ticks(1, milliseconds(length, "length") / 1000):
-            user = chance.choice(USERS)
-            for _ in range(LIMIT + 1 if chance.random() < 0.08 else 1):
-                self.trade(user, chance.randrange(5, 55, 5))
+            user = rng.choice(USERS)
+            for _ in range(LIMIT + 1 if rng.random() < 0.08 else 1):
+                self.trade(user, rng.randrange(5, 55, 5))
 
     def flush(self) -> None:
         """Close every window, with a tick far enough ahead. Only a later record can close one."""
@@ -98,26 +103,78 @@ class FraudDemo(Part):
         if self.address:
             frame = pd.DataFrame(self._counts(), columns=[*_COLUMNS, "alert"]).assign(source="engine")
         else:
-            steps = run(self.trades, self.query.but(flush=False), engines="kafka-model").steps if self._sent else None
-            frame = pd.DataFrame(columns=_COLUMNS) if steps is None else steps[steps["kind"] == "emit"][_COLUMNS]
+            frame = pd.DataFrame(columns=_COLUMNS)
+            if self._sent:
+                steps = run(self.trades, self.query.but(flush=False), engines="kafka-model").steps
+                frame = steps[steps["kind"] == "emit"][_COLUMNS]
             frame = frame.assign(alert=frame["count"] > LIMIT, source="model").reset_index(drop=True)
         return frame.astype({"start": "int64", "end": "int64", "count": "int64", "alert": bool})
 
     @property
     def alerts(self) -> pd.DataFrame:
         """The results with more than 3 trades."""
-        return (results := self.results)[results["alert"]]
+        results = self.results
+        return results[results["alert"]]
 
     def chart(self) -> Any:
         """Each user's trades and closed windows."""
-        from labkit.live.panel import demo_chart
+        from labkit.live.charts import demo_chart
 
-        return demo_chart(self)
+        return demo_chart(self.trades, self.results, self.query, LIMIT, self._source())
 
     def _repr_mimebundle_(self, **_: Any) -> Any:
-        from labkit.live.panel import bundle
+        """The panel, with a picture for a notebook whose kernel has gone."""
+        from labkit.charts.figure import LIVE
 
-        return bundle(self) if self._group else None
+        if not self._group:
+            return None
+        picture: Any = self.chart()._repr_mimebundle_() if self._size() else ({}, {})
+        data, metadata = picture
+        data.pop(LIVE, None)
+        return {**data, **self._panel()._repr_mimebundle_(), "text/plain": repr(self)}, metadata
+
+    def _panel(self) -> Any:
+        """Buttons that trade, and a chart that follows the topics until the demo stops."""
+        import ipywidgets
+        import vl_convert
+
+        picture = ipywidgets.HTML(f"No trade yet. This is {escape(self._source())}.")
+        picture.add_class("mathjax_ignore")
+        generating = ipywidgets.ToggleButton(description="Random trades")
+        group, lock = self._group, threading.Lock()
+        drawn = 0  # how many records the picture shows
+
+        def safely(work: Callable[[], object]) -> None:
+            try:
+                with lock:
+                    work()
+            except (BadInput, EngineTrouble) as error:
+                picture.value = escape(str(error))
+
+        def button(text: str, work: Callable[[], None]) -> ipywidgets.Button:
+            made = ipywidgets.Button(description=text, layout={"width": "auto"})
+            made.on_click(lambda _: safely(work))
+            return made
+
+        def redraw() -> None:
+            nonlocal drawn
+            if (size := self._size()) != drawn:
+                drawn = size
+                picture.value = vl_convert.vegalite_to_svg(self.chart().to_dict(validate=False))
+
+        def follow() -> None:
+            while self._group is group:
+                if generating.value:
+                    safely(lambda: self.generate(1, seed=time.time_ns()))
+                safely(redraw)
+                time.sleep(0.5)
+            for control in controls:
+                control.disabled = True
+
+        buttons = [button(f"{user} trades", partial(self.trade, user, 10)) for user in USERS]
+        controls = [*buttons, generating, button("Close all windows", self.flush)]
+        threading.Thread(target=follow, daemon=True).start()
+        return ipywidgets.VBox([ipywidgets.HBox(controls), picture])
 
     def __repr__(self) -> str:
         return f"<FraudDemo: {self.query}, {self._source() if self._group else 'stopped'}>"
@@ -157,10 +214,11 @@ class FraudDemo(Part):
         """How many records `stocks` has."""
         if not self.address:
             return sum(map(len, self._sent))
-        with kafka.asking(self.address), closing(kafka.consumer(self.address)) as client:
+        with kafka.reading(self.address) as client:
             return kafka.ranges(client, TRADES)[0].stop
 
     def _now(self) -> int:
+        """The demo's clock, which jumps ahead to the latest trade if it is behind."""
         now = time.monotonic() * 1000
         latest = max(self.trades.times) if self._size() else 0
         self._origin = min(now - latest, now if self._origin is None else self._origin)
@@ -179,7 +237,7 @@ class FraudDemo(Part):
                 return not size or offsets.committed([TopicPartition(TRADES, 0)], kafka.PATIENCE)[0].offset >= size
 
             wait_for("it to count the trades", processed, self._app, seconds=60 + size / 20)
-        with kafka.asking(self.address), closing(kafka.consumer(self.address)) as client:
+        with kafka.reading(self.address) as client:
             batches = kafka.batches(client, COUNTS, kafka.ranges(client, COUNTS))
             return [json.loads(message.value() or "", parse_float=_exact) for batch in batches for message in batch]
 

@@ -1,5 +1,6 @@
-"""From a run's files to its figures. docs/live.md states each rule."""
+"""From a run's files to its figures, in seconds from the start of its measured part. docs/live.md states each rule."""
 
+from itertools import takewhile
 from math import inf
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,11 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from labkit.live import reference, series
+from labkit.live import reference
 from labkit.live.plan import Plan
 from labkit.live.raw import Manifest, Raw
 
+STEP = 0.1  # seconds between the moments at which the age of the results is taken
 HOLD = 5  # seconds for which a job must stay recovered
 MOST_BEHIND = 0.5  # seconds by which the generator may miss its schedule
 MOST_CPU = 0.8
@@ -28,12 +30,23 @@ class Evaluation(msgspec.Struct):
     def plan(self) -> Plan:
         return self.manifest.parameters
 
+    @property
+    def numbers(self) -> dict[str, float]:
+        """The figures, with `inf` for never."""
+        return {name: inf if figure is None else figure for name, figure in self.figures.items()}
+
+
+def span(seconds: float) -> str:
+    if seconds == inf:
+        return "never"
+    return f"{seconds * 1000:.0f} ms" if 0 < seconds < 1 else f"{seconds:.1f} s"
+
 
 def evaluation(raw: Raw, folder: Path | None) -> Evaluation:
     """With no folder the run is still going, and there is only what its chart needs."""
-    plan, clock, results = raw.manifest.parameters, raw.manifest.clock, series.timed(raw)
-    age = series.ages(raw, results)
-    seconds = series.by_second(raw, results, age)
+    plan, clock, results = raw.manifest.parameters, raw.manifest.clock, _timed(raw)
+    age = _ages(raw, results)
+    seconds = _by_second(raw, results, age)
     events = [((time - clock.zero) / 1000, kind, text) for time, kind, text in raw.events.to_numpy().tolist()]
     found = Evaluation(raw.manifest, {}, {name: seconds[name].tolist() for name in seconds.columns}, [], events)
     if not folder:
@@ -47,11 +60,9 @@ def evaluation(raw: Raw, folder: Path | None) -> Evaluation:
     figures |= {"cpu": measured["cpu"].mean(), "gc": measured["gc"].sum(min_count=1)}
     figures |= {name: measured[name].max() for name in ("memory", "heap", "behind")}
     if plan.runbook.ladder:
-        found.rungs = [
-            _rung(plan, number, results, age, measured, raw.manifest.cores) for number in range(len(plan.rates))
-        ]
-        failed = next((at for at, rung in enumerate(found.rungs) if rung["verdict"] != "sustained"), len(plan.rates))
-        figures["sustainable"] = plan.rates[failed - 1] if failed else 0
+        found.rungs = [_rung(plan, at, results, age, measured, raw.manifest.cores) for at in range(len(plan.rates))]
+        sustained = takewhile(lambda rung: rung["verdict"] == "sustained", found.rungs)
+        figures["sustainable"] = max((rung["rate"] for rung in sustained), default=0)
     if plan.head_start:
         figures["first_output"] = results["seen"].min() if len(results) else inf
         figures["catch_up"] = settled(age[age.index >= 0], min(10, plan.head_start / 3))
@@ -68,6 +79,55 @@ def evaluation(raw: Raw, folder: Path | None) -> Evaluation:
     return found
 
 
+def _timed(raw: Raw) -> pd.DataFrame:
+    """Each result's first copy, with its `latency` to the broker's append and until it was `read`."""
+    first, zero = raw.outputs.drop_duplicates(["key", "start", "end"]), raw.manifest.clock.zero
+    spans = {"latency": first["appended"] - first["input"], "read": first["seen"] - first["input"]}
+    spans |= {"input": first["input"] - zero, "seen": first["seen"] - zero}
+    return (pd.DataFrame(spans) / 1000).assign(site=first["site"])
+
+
+def _ages(raw: Raw, results: pd.DataFrame) -> "pd.Series[float]":
+    """At each moment, how old the newest input is in the results of the site that is furthest behind.
+
+    A mean or a median would not do: the sites of a worker that lives on would hide those of one that died.
+    """
+    clock, sites = raw.manifest.clock, raw.manifest.parameters.steady_sites
+    began = (1000 * raw.load["second"].min() if len(raw.load) else clock.began) / 1000 - clock.zero / 1000
+    moments = np.arange(began, (clock.stopped - clock.zero) / 1000, STEP).round(3)
+    steady = results[results["site"] < sites]
+    site, arrived = steady["site"].to_numpy(), steady["input"].to_numpy()
+    newest, oldest, done = np.full(sites, began), [], 0
+    for upto in np.searchsorted(steady["seen"].to_numpy(), moments, "right"):
+        np.maximum.at(newest, site[done:upto], arrived[done:upto])
+        oldest.append(newest.min())
+        done = upto
+    return pd.Series(moments - np.array(oldest), moments)
+
+
+def _by_second(raw: Raw, results: pd.DataFrame, age: "pd.Series[float]") -> pd.DataFrame:
+    """`cpu` is in cores, `memory` and `heap` are in GB, and `gc` is in seconds; each is the framework's own."""
+    zero = raw.manifest.clock.zero
+    load = raw.load.set_axis(np.rint(raw.load["second"] - zero / 1000).astype(int))
+    seen = results.groupby(np.floor(results["seen"]).astype(int))
+    own = raw.processes[raw.processes["framework"].astype(bool)]
+    steps = own.groupby("pid")[["time", "cpu", "gc"]].diff()
+    rates = steps[["cpu", "gc"]].div(steps["time"] / 1000, axis=0).join(own[["memory", "heap"]] / 1e9)
+    used = rates.groupby(own["time"]).sum(min_count=1)
+    columns = {
+        "records": load["records"],
+        "behind": load["behind"] / 1000,
+        "results": seen.size(),
+        "latency": seen["latency"].median(),
+        "read": seen["read"].median(),
+        "age": age.groupby(np.floor(age.index).astype(int)).max(),
+        **dict(used.groupby((used.index - zero) // 1000).mean().items()),
+    }
+    seconds = pd.RangeIndex(-raw.manifest.parameters.head_start, (raw.manifest.clock.stopped - zero) // 1000)
+    frame = pd.DataFrame({name: column.reindex(seconds) for name, column in columns.items()}, seconds)
+    return frame.fillna({"results": 0}).astype(float).round(3).rename_axis("second").reset_index()
+
+
 def recovery(age: "pd.Series[float]", fault: float) -> float:
     """Seconds until every site is about as fresh as it was before the fault."""
     usual = age[(age.index >= 0) & (age.index < fault)].max()
@@ -75,26 +135,27 @@ def recovery(age: "pd.Series[float]", fault: float) -> float:
 
 
 def settled(age: "pd.Series[float]", limit: float) -> float:
-    """The first moment, from the age's peak on, after which it keeps to the limit for `HOLD` seconds."""
+    """When results are fresh again after their worst moment: no older than `limit`, for `HOLD` seconds running."""
     if age.max() <= limit:
         return 0
     over = age[age.idxmax() :] > limit
-    soon_over = over[::-1].rolling(round(HOLD / series.STEP), min_periods=1).max()[::-1]
+    soon_over = over[::-1].rolling(round(HOLD / STEP), min_periods=1).max()[::-1]  # reversed, to look ahead
     return float(soon_over.index[soon_over == 0].min()) if (soon_over == 0).any() else inf
 
 
 def longest_silence(results: pd.DataFrame, fault: float, stopped: float) -> float:
-    """Of any one site, from the fault on."""
+    """The longest that any one site goes without a result, from the fault on."""
     seen = results["seen"].clip(lower=fault).groupby(results["site"])
     return float(max(seen.diff().max(), stopped - seen.max().min()))
 
 
 def _covered(age: "pd.Series[float]") -> float:
-    """Up to when every steady site's input had come out, in the end."""
+    """The time up to which every steady site's input had come out by the end of the run."""
     return float(age.index[-1] - age.iloc[-1])
 
 
 def _absorbed(results: pd.DataFrame, age: "pd.Series[float]", second: int) -> float:
+    """How long the burst of this second took to come out."""
     own = results[results["input"].between(second, second + 1 + MOST_BEHIND, "left")]
     return float(own["seen"].max() - second) if _covered(age) > second + 2 else inf
 

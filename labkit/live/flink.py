@@ -8,7 +8,6 @@ from labkit.errors import BadInput
 from labkit.live import parts
 from labkit.live.cluster import Cluster, Job, ask
 from labkit.live.processes import LOOPBACK, Process, free_port, wait_for
-from labkit.live.zookeeper import start_zookeeper
 
 _RUNTIME = "org.apache.flink.runtime"
 # What Flink's start scripts would work out, of which its Python package has none.
@@ -51,31 +50,29 @@ class FlinkCluster(Cluster):
     @property
     def address(self) -> str:
         """`HOST:PORT` of its REST interface and its web page, while it runs."""
-        if self._processes and self._theirs:
-            return self._theirs
+        self._check_running()
+        if self._external:
+            return self._external
         ports = (port for port, master in zip(self._ports, self._masters, strict=False) if master.alive)
         return f"{LOOPBACK}:{next(ports, self._ports[0])}"
 
     def _start(self) -> None:
-        if self._theirs:
+        if self._external:
             if not self._ask("overview"):
-                raise BadInput(f"No Flink cluster answers at {self._theirs}. Give the HOST:PORT of its web page.")
+                raise BadInput(f"No Flink cluster answers at {self._external}. Give the HOST:PORT of its web page.")
             return
-        folder, self._ports = self._processes.folder, [free_port() for _ in range(1 + self._highly_available)]
-        self._config = _CONFIG | self._own() | {"jobmanager.rpc.port": free_port()}
+        folder, self._ports = self._processes.folder, [free_port() for _ in range(self._master_count)]
+        self._config = _CONFIG | self._own_timeouts() | {"jobmanager.rpc.port": free_port()}
         self._config["execution.checkpointing.dir"] = f"file://{folder / 'checkpoints'}"
         if self._highly_available:
             self._config["high-availability.type"] = "zookeeper"
-            self._config["high-availability.zookeeper.quorum"] = start_zookeeper(self._processes, self._tuned)
+            self._config["high-availability.zookeeper.quorum"] = self._start_zookeeper()
             self._config["high-availability.storageDir"] = f"file://{folder / 'leaders'}"
         self._masters = [self._master(0)]
-        self._workers = [
-            self._server(f"worker {number}", "taskexecutor.TaskManagerRunner", {}, 768)
-            for number in range(1, self._size + 1)
-        ]
-        wait_for(
-            "Flink's workers", lambda: self._ask("overview").get("taskmanagers") == self._size, *self._processes.all
-        )
+        names = (f"worker {number}" for number in range(1, self._size + 1))
+        self._workers = [self._server(name, "taskexecutor.TaskManagerRunner", {}, 768) for name in names]
+        started = self._processes.all
+        wait_for("Flink's workers", lambda: self._ask("overview").get("taskmanagers") == self._size, *started)
         if self._highly_available:  # only now, so that the first is the leader
             self._masters.append(standby := self._master(1))
             wait_for("Flink's second master", partial(ask, f"http://{LOOPBACK}:{self._ports[1]}/overview"), standby)
@@ -92,18 +89,17 @@ class FlinkCluster(Cluster):
     def _java(self, name: str, *words: object, heap: int) -> Process:
         lib = parts.prepared("Flink", lambda _: parts.distribution("flink"))
         path = [*lib.glob("flink-dist-*.jar"), *lib.glob("log4j-*.jar")]
-        return self._processes.java(
-            name, path, *words, heap=heap, env={"FLINK_CONF_DIR": str(self._processes.home(name))}
-        )
+        env = {"FLINK_CONF_DIR": str(self._processes.home(name))}
+        return self._processes.java(name, path, *words, heap=heap, env=env)
 
     def _submit(self, job: Job) -> None:
-        jar = parts.prepared("Flink", partial(parts.job, "flink"))
+        jar = parts.prepared("Flink", parts.job, "flink")
         self._job = job["name"]
-        restarts = {name: value for name, value in self._own().items() if name.startswith("restart")}
+        restarts = {name: value for name, value in self._own_timeouts().items() if name.startswith("restart")}
         config = {"execution.checkpointing.interval": f"{job['batch']} ms", **restarts}
         (self._processes.home("client") / "config.yaml").write_text("{}")
         # On a user's cluster the client stays, so that Flink cancels the job if the lab is killed.
-        mode = "--shutdownOnAttachedExit" if self._theirs else "--detached"
+        mode = "--shutdownOnAttachedExit" if self._external else "--detached"
         words = ["run", mode, "-m", self.address, "-c", "FlinkJob", jar, json.dumps(job | {"config": config})]
         self._client = self._java("client", "org.apache.flink.client.cli.CliFrontend", *words, heap=256)
 
@@ -118,16 +114,18 @@ class FlinkCluster(Cluster):
         return "runs" if found["tasks"]["running"] == found["tasks"]["total"] > 0 else "restarts"
 
     def _restarts(self) -> int:
-        own = (job["jid"] for job in self._ask("jobs/overview").get("jobs", ()) if job["name"] == self._job)
-        return sum(self._ask(f"jobs/{job}/checkpoints").get("counts", {}).get("restored", 0) for job in own)
+        checkpoints = (self._ask(f"jobs/{job['jid']}/checkpoints") for job in self._own_jobs())
+        return sum(each.get("counts", {}).get("restored", 0) for each in checkpoints)
+
+    def _own_jobs(self) -> list[dict[str, Any]]:
+        return [job for job in self._ask("jobs/overview").get("jobs", ()) if job["name"] == self._job]
 
     def _tidy(self) -> None:
-        if self._theirs and self._job:
+        if self._external and self._job:
             self._client.kill()
 
             def running() -> list[str]:
-                jobs = self._ask("jobs/overview").get("jobs", ())
-                return [job["jid"] for job in jobs if job["name"] == self._job and job["end-time"] < 0]
+                return [job["jid"] for job in self._own_jobs() if job["end-time"] < 0]
 
             for job in running():
                 ask(f"http://{self.address}/jobs/{job}", "PATCH")

@@ -16,6 +16,7 @@ from confluent_kafka import Producer
 LANES = 4
 RECORDS_A_SITE = 2 * LANES  # each second
 BAD = b"this is not JSON"
+_PLACE = b'{"site":%d,"second":%d,"latitude":%.4f,"longitude":%.4f,"lane":'
 _TICKS = 50  # in a second. A site always reports in the same one.
 
 
@@ -33,9 +34,8 @@ def main(address: str, prefix: str, partitions: int, steady: int) -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     settings = {"enable.idempotence": True, "queue.buffering.max.messages": 2_000_000, "log_level": 0}
-    producer = Producer(
-        {"bootstrap.servers": address, "delivery.report.only.error": True, "on_delivery": failed, **settings}
-    )
+    failures = {"delivery.report.only.error": True, "on_delivery": failed}
+    producer = Producer({"bootstrap.servers": address, **failures, **settings})
     flows, speeds, send = f"{prefix}-flow", f"{prefix}-speed", producer.produce
     for topic in (flows, speeds):
         producer.list_topics(topic)
@@ -48,14 +48,11 @@ def main(address: str, prefix: str, partitions: int, steady: int) -> None:
             producer.poll(0)
             unsent = len(producer) / (sites * RECORDS_A_SITE)  # in seconds' worth
             for site in range(tick, sites, _TICKS):
-                place = b'{"site":%d,"second":%d,"latitude":%.4f,"longitude":%.4f,"lane":' % (
-                    site,
-                    second,
-                    51 + site % 997 / 500,
-                    4 + site % 991 / 500,
-                )
+                latitude, longitude = 51 + site % 997 / 500, 4 + site % 991 / 500
+                place = _PLACE % (site, second, latitude, longitude)
                 for lane in range(LANES):
-                    key, mix = b"%d/%d/%d" % (site, lane, second), (site * LANES + lane + second) ** 2 % 1009
+                    key = b"%d/%d/%d" % (site, lane, second)
+                    mix = (site * LANES + lane + second) ** 2 % 1009  # looks random, and costs little
                     send(flows, b'%s%d,"flow":%d}' % (place, lane, 60 + mix % 40 * 60), key, site % partitions)
                     send(speeds, b'%s%d,"speed":%d}' % (place, lane, 50 + mix % 81), key, site % partitions)
             behind = max(behind, time.time() - due + unsent)

@@ -36,10 +36,9 @@ _JARS: dict[str, Sequence[Artifact]] = {
         GSON,
     ],
     "spark": [
-        *(
-            ("org.apache.spark", f"spark-{name}-kafka-0-10_2.13", SPARK)
-            for name in ("sql", "streaming", "token-provider")
-        ),
+        ("org.apache.spark", "spark-sql-kafka-0-10_2.13", SPARK),
+        ("org.apache.spark", "spark-streaming-kafka-0-10_2.13", SPARK),
+        ("org.apache.spark", "spark-token-provider-kafka-0-10_2.13", SPARK),
         ("org.apache.kafka", "kafka-clients", "3.9.1"),  # DStreams call a method that version 4 has dropped
         ("org.apache.commons", "commons-pool2", "2.12.1"),
     ],
@@ -74,13 +73,14 @@ def job(part: str, task: Task) -> Path:
     """One jar of a framework's pipelines. Flink's holds its connector too, so that any cluster can run it."""
     sources = [path for folder in ("common", part) for path in sorted((_HERE / "java" / folder).glob("*.java"))]
     sources += [_HERE.parent / "engines" / f"{name}.java" for name in _BORROWED.get(part, ())]
-    built_on = [*([distribution(part)] if part in _PACKAGES else []), jars(part, task)]
+    built_on = [distribution(part), jars(part, task)] if part in _PACKAGES else [jars(part, task)]
     return _jar(part, sources, built_on, "", task)
 
 
 def install(part: str, task: Task) -> Path:
     agent(task)
-    return (job if (_HERE / "java" / part).is_dir() else jars)(part, task)
+    has_job = (_HERE / "java" / part).is_dir()
+    return job(part, task) if has_job else jars(part, task)
 
 
 def check(part: str) -> bool:
@@ -88,14 +88,17 @@ def check(part: str) -> bool:
     find_jdk()
     if part in _PACKAGES:
         distribution(part)
-    return made(_home(part) / "jars") or not find_maven()
+    fetched = made(_home(part) / "jars")
+    if not fetched:
+        find_maven()
+    return fetched
 
 
-def prepared(name: str, make: Callable[[Task], Path]) -> Path:
-    """With progress, if there is something to fetch or build."""
+def prepared(name: str, make: Callable[..., Path], *arguments: str) -> Path:
+    """Calls `make` with the arguments and a task, and shows progress if there is something to fetch or build."""
     task = Task()
     with ThreadPoolExecutor(1) as thread:
-        future = thread.submit(make, task)
+        future = thread.submit(make, *arguments, task)
         try:
             progress.watch({name: (future, task)})
             return future.result()
@@ -117,8 +120,9 @@ def _jar(part: str, sources: Sequence[Path], built_on: Sequence[Path], manifest:
             jar.writestr("META-INF/MANIFEST.MF", f"Manifest-Version: 1.0\n{manifest}")
             for path in classes.iterdir():
                 jar.write(path, path.name)
-            for path in built_on[-1].glob("*.jar") if part == "flink" else ():
-                jar.write(path, f"lib/{path.name}")
+            if part == "flink":
+                for path in built_on[-1].glob("*.jar"):
+                    jar.write(path, f"lib/{path.name}")
         shutil.rmtree(classes)
 
     return once(_home(part) / fingerprint(tuple(sources)), make, task) / f"{part}.jar"

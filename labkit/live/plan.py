@@ -1,8 +1,9 @@
-"""From what a user asks for to the settings of each run."""
+"""The eight workloads of the Open Stream Processing Benchmark, and the settings of each run that a user asks for."""
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
@@ -11,25 +12,51 @@ import msgspec
 from labkit.errors import BadInput
 from labkit.live.cluster import MAX_WORKERS
 from labkit.live.generator import RECORDS_A_SITE
-from labkit.live.runbooks import (
-    AT_LEAST_ONCE,
-    BURST_EVERY,
-    BURST_WORTH,
-    EXACTLY_ONCE,
-    FRAMEWORKS,
-    GUARANTEES,
-    PIPELINES,
-    RUNBOOKS,
-    Runbook,
-)
 from labkit.query import Duration, milliseconds
 from labkit.trace.kafka import client_settings
 from labkit.words import listing
+
+AT_LEAST_ONCE, EXACTLY_ONCE = GUARANTEES = ("at-least-once", "exactly-once")
+PIPELINES = ("ingest", "parse", "join", "tumbling", "sliding")
+FRAMEWORKS = {"flink": "Flink", "kafka": "Kafka Streams", "spark": "Structured Streaming", "dstreams": "DStreams"}
+BURST_EVERY = 10  # seconds
+BURST_WORTH = 34  # seconds of the steady load that a burst adds
+_LADDER = (2000, 5000, 10_000, 20_000, 40_000)
 
 RATES = range(200, 200_001)
 MAX_RECORDS = 30_000_000
 
 Several = str | int | Iterable[str | int] | None  # one, a list, or text with commas
+
+
+@dataclass(frozen=True)
+class Runbook:
+    """A workload, as what the runner is to do."""
+
+    title: str
+    minutes: int  # the original's length, without its warm-up
+    seconds: int = 60  # ours
+    rates: tuple[int, ...] = (1000,)  # records a second
+    ladder: bool = False  # whether one run climbs through the rates
+    bursts: bool = False
+    head_start: float = 0  # for the generator, as a share of the length
+    fault: str = ""  # a master or a worker to kill, or a bad record to send
+    fault_minute: float = 0  # in the original
+    varies: Mapping[str, tuple[object, ...]] = field(default_factory=dict)
+
+
+RUNBOOKS = {
+    "latency": Runbook("Latency", 25),
+    "throughput": Runbook("Sustainable throughput", 30, 75, _LADDER, ladder=True),
+    "startup-burst": Runbook("A burst at startup", 10, rates=(5000,), head_start=0.5),
+    "periodic-bursts": Runbook("Periodic bursts", 30, rates=(400,), bursts=True),
+    "scalability": Runbook("Scalability", 30, 75, _LADDER, ladder=True, varies={"workers": (1, 2)}),
+    "master-failure": Runbook(
+        "Master failure", 15, fault="master", fault_minute=10, varies={"highly_available": (False, True)}
+    ),
+    "worker-failure": Runbook("Worker failure", 14, fault="worker", fault_minute=7, varies={"guarantee": GUARANTEES}),
+    "job-failure": Runbook("Job failure", 15, fault="record", fault_minute=7.5),
+}
 
 
 class Plan(msgspec.Struct, frozen=True):
@@ -75,7 +102,7 @@ class Plan(msgspec.Struct, frozen=True):
 
     @property
     def burst_seconds(self) -> range:
-        return range(BURST_EVERY // 2, self.seconds * self.runbook.bursts, BURST_EVERY)
+        return range(BURST_EVERY // 2, self.seconds, BURST_EVERY) if self.runbook.bursts else range(0)
 
     @property
     def partitions(self) -> int:
@@ -123,15 +150,14 @@ def plans(
     batch_ms = milliseconds("1s" if batch is None else batch, "batch")
     if not 100 <= batch_ms <= 10_000:
         raise BadInput(f"The batch is from 100ms to 10s, not {batch_ms} ms.")
+    standbys = book.varies.get("highly_available", [False]) if highly_available is None else [bool(highly_available)]
     matrix: dict[str, Iterable[Any]] = {
         "framework": _names("framework", frameworks, tuple(FRAMEWORKS)) or FRAMEWORKS,
         "pipeline": _names("pipeline", pipelines, PIPELINES) or ["tumbling"],
         "rates": ladders,
         "workers": _numbers("number of workers", workers, range(1, MAX_WORKERS + 1)) or book.varies.get("workers", [2]),
         "guarantee": _names("guarantee", guarantees, GUARANTEES) or book.varies.get("guarantee", [AT_LEAST_ONCE]),
-        "highly_available": book.varies.get("highly_available", [False])
-        if highly_available is None
-        else [bool(highly_available)],
+        "highly_available": standbys,
     }
     shared = {"workload": workload, "tuned": bool(tuned), "batch_ms": batch_ms, "kafka": kafka or ""}
     shared |= _times(book, length, len(ladders[0]))
@@ -145,31 +171,27 @@ def plans(
         raise BadInput("highly_available is for a cluster that the lab starts.")
     for plan in found:
         steady = plan.rates[0] * (plan.warm_up + plan.head_start)
-        if (records := steady + sum(plan.sites()) * RECORDS_A_SITE) > MAX_RECORDS:
-            raise BadInput(
-                f"That run has {records:,} records, and the limit is {MAX_RECORDS:,}. Lower its rate or length."
-            )
+        if (total := steady + sum(plan.sites()) * RECORDS_A_SITE) > MAX_RECORDS:
+            advice = "Lower its rate or length."
+            raise BadInput(f"That run has {total:,} records, and the limit is {MAX_RECORDS:,}. {advice}")
     return found
 
 
 def _times(book: Runbook, length: Duration | None, rungs: int) -> dict[str, int]:
-    original = length == "original"
-    ms = (
-        60_000 * book.minutes if original else 1000 * book.seconds if length is None else milliseconds(length, "length")
-    )
+    if length == "original":
+        ms = 60_000 * book.minutes
+    else:
+        ms = 1000 * book.seconds if length is None else milliseconds(length, "length")
     least = max(5 * rungs, 20 if book.fault or book.bursts else 10)
     if not least <= ms / 1000 <= 7200:
-        raise BadInput(
-            f"The length has a unit, from {least}s to 2h, or is 'original', not {length or f'{book.seconds}s'!r}."
-        )
+        given = length or f"{book.seconds}s"
+        raise BadInput(f"The length has a unit, from {least}s to 2h, or is 'original', not {given!r}.")
     seconds = ms // 1000 // rungs * rungs
-    return {
-        "seconds": seconds,
-        "warm_up": 300 if original else min(seconds // 4, 10),
-        "catch_up": 600 if original else max(seconds // 2, 30),
-        # Early in a short run, so that there is time to recover.
-        "fault_at": round(60 * book.fault_minute) if original else seconds // 4 * bool(book.fault),
-    }
+    if length == "original":
+        return {"seconds": seconds, "warm_up": 300, "catch_up": 600, "fault_at": round(60 * book.fault_minute)}
+    warm_up, catch_up = min(seconds // 4, 10), max(seconds // 2, 30)
+    fault_at = seconds // 4 if book.fault else 0  # early, so that there is time to recover
+    return {"seconds": seconds, "warm_up": warm_up, "catch_up": catch_up, "fault_at": fault_at}
 
 
 def _check_addresses(book: Runbook, kafka: str | None, flink: str | None, spark: str | None) -> None:
@@ -190,10 +212,12 @@ def _check_addresses(book: Runbook, kafka: str | None, flink: str | None, spark:
 def _items(what: str, given: Several) -> list[str]:
     if given is None:
         return []
-    each = given.split(",") if isinstance(given, str) else given if isinstance(given, Iterable) else [given]
-    if not (items := [text for item in each if (text := str(item).strip().lower())]):
+    if isinstance(given, str):
+        given = given.split(",")
+    texts = [str(item).strip().lower() for item in (given if isinstance(given, Iterable) else [given])]
+    if not any(texts):
         raise BadInput(f"Name at least one {what}.")
-    return list(dict.fromkeys(items))
+    return list(dict.fromkeys(filter(None, texts)))
 
 
 def _names(what: str, given: Several, known: tuple[str, ...]) -> list[str]:

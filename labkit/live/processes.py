@@ -27,11 +27,11 @@ START_SECONDS = 180
 
 # The quick compiler and the serial collector leave the most of a laptop's few cores to the job.
 JVM_FLAGS = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:MetaspaceSize=128m")
-_OPENED = "lang lang.invoke lang.reflect io net nio text time util util.concurrent util.concurrent.atomic"
-_OPENS = [
-    f"--add-opens=java.base/{package}=ALL-UNNAMED"
-    for package in (*(f"java.{name}" for name in _OPENED.split()), "sun.nio.ch", "sun.nio.cs", "sun.util.calendar")
-]
+_OPENED = (  # the JDK's packages that Flink and Spark reach into
+    "java.lang java.lang.invoke java.lang.reflect java.io java.net java.nio java.text java.time java.util "
+    "java.util.concurrent java.util.concurrent.atomic sun.nio.ch sun.nio.cs sun.util.calendar"
+)
+_OPENS = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED.split()]
 _LOGGING = """rootLogger.level = warn
 rootLogger.appenderRef.out.ref = out
 appender.out.type = Console
@@ -83,7 +83,8 @@ class Process:
         last = max((at for at, line in enumerate(lines) if line.startswith("Exception in thread")), default=0)
         causes = [line.removeprefix("Caused by: ") for line in lines[last:] if line.startswith("Caused by: ")]
         errors = [line for line in lines[last:] if "Exception" in line or "Error" in line]
-        return (causes[:3] or errors[:1] or lines or ["It said nothing."])[-1][:200]
+        likely = causes[:3] or errors[:1] or lines
+        return likely[-1][:200] if likely else "It said nothing."
 
 
 class Processes:
@@ -119,13 +120,21 @@ class Processes:
         command = [jdk.tool("java"), *flags, "-cp", classes, *map(str, words)]
         return self._start(name, command, {"JAVA_HOME": str(jdk.home), **(env or {})})
 
-    def python(self, name: str, module: str, *words: object) -> Process:
-        script = Path(__file__).with_name(f"{module}.py")
+    def python(self, name: str, *words: object) -> Process:
+        """Runs the script of this name, which is beside this file."""
+        script = Path(__file__).with_name(f"{name}.py")
         return self._start(name, [sys.executable, "-P", str(script), *map(str, words)], {})
+
+    def properties(self, name: str, settings: Mapping[str, object]) -> Path:
+        """Writes a Java properties file in a process's working folder."""
+        file = self.home(name) / "server.properties"
+        file.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        return file
 
     def home(self, name: str) -> Path:
         """A process's working folder."""
-        (folder := self.folder / name.replace(" ", "-")).mkdir(exist_ok=True)
+        folder = self.folder / name.replace(" ", "-")
+        folder.mkdir(exist_ok=True)
         return folder
 
     def _start(self, name: str, command: Sequence[str], env: Mapping[str, str]) -> Process:
@@ -157,6 +166,9 @@ class Part:
 
     @property
     def _processes(self) -> Processes:
+        return self._check_running()
+
+    def _check_running(self) -> Processes:
         if not self._group:
             raise BadInput(f"This {type(self).__name__} is not running. Use it in a `with` block, or call start().")
         return self._group
@@ -165,7 +177,7 @@ class Part:
         raise NotImplementedError
 
     def _tidy(self) -> None:
-        """While the processes still run."""
+        """Cleans up, while the processes still run."""
 
     def start(self) -> Self:
         """For a notebook, where a `with` block cannot span cells."""
@@ -205,6 +217,7 @@ def wait_for(what: str, ready: Callable[[], object], *needed: Process, seconds: 
 
 
 def ticks(period: float, seconds: float) -> Iterator[None]:
+    """Yields once a period, until the seconds are up."""
     end = time.monotonic() + seconds
     while (now := time.monotonic()) < end:
         yield

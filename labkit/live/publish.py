@@ -41,8 +41,10 @@ def publish(trace: Trace, address: str, topic: str = "stocks", *, append: bool =
     rows = trace.to_frame().to_dict("records")
     with asking(address):
         for at, (row, partition) in enumerate(zip(rows, trace.inputs, strict=True)):
-            if at % 10_000 == 0 and producer.flush() + len(errors):
-                break
+            if at % 10_000 == 0:  # so that the queue stays short, and a failure shows early
+                producer.flush()
+                if errors:
+                    break
             producer.produce(
                 topic,
                 _encode(row),

@@ -17,6 +17,7 @@ from labkit.live.plan import Plan
 from labkit.manifest import FORMAT, digest
 from labkit.paths import read_bytes
 
+PROCESS_COLUMNS = ["time", "process", "pid", "framework", "cpu", "memory", "heap", "gc"]
 _TABLES = ("outputs", "load", "processes", "events")
 
 
@@ -46,15 +47,14 @@ class Raw:
     manifest: Manifest
     outputs: pd.DataFrame  # a job's records, with when each was `appended` and `seen`
     load: pd.DataFrame  # second, records, behind
-    processes: pd.DataFrame  # time, process, framework, cpu, memory, heap, gc
+    processes: pd.DataFrame  # a sample of each process, each second
     events: pd.DataFrame  # time, kind, text
 
     def write(self, folder: Path) -> None:
         for name in _TABLES:
             getattr(self, name).to_parquet(folder / "raw" / f"{name}.parquet", compression="zstd", index=False)
-        self.manifest.outputs = {
-            path.relative_to(folder).as_posix(): digest(path) for path in sorted(folder.glob("*/*"))
-        }
+        files = sorted(folder.glob("*/*"))
+        self.manifest.outputs = {path.relative_to(folder).as_posix(): digest(path) for path in files}
         (folder / "manifest.part").write_bytes(msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
         (folder / "manifest.part").replace(folder / "manifest.json")
 
@@ -63,10 +63,8 @@ class Raw:
         path = folder / "manifest.json"
         try:
             written = msgspec.json.decode(read_bytes(path), type=dict)
-            if written.get("format", FORMAT) != FORMAT:
-                raise BadInput(
-                    f"{path} has format {written['format']}, and this labkit reads {FORMAT}. Upgrade labkit."
-                )
+            if (found := written.get("format", FORMAT)) != FORMAT:
+                raise BadInput(f"{path} has format {found}, and this labkit reads {FORMAT}. Upgrade labkit.")
             manifest = msgspec.convert(written, Manifest)
         except msgspec.DecodeError as error:
             raise BadInput(f"{path} is not the manifest of a live run: {error}.") from None

@@ -25,8 +25,11 @@ def main(address: str, topic: str, partitions: int) -> None:
         while True:
             if first := consumer.poll(1):
                 messages = [first, *consumer.consume(2000, 0)]
-                line = b'{"seen":%d,"appended":%%d,%%s\n' % (time.time_ns() // 10**6)
-                out.writelines(line % (m.timestamp()[1], (m.value() or b"")[1:]) for m in messages if not m.error())
+                seen = time.time_ns() // 10**6
+                for message in messages:
+                    if not message.error():
+                        fields = (message.value() or b"").removeprefix(b"{")
+                        out.write(b'{"seen":%d,"appended":%d,%s\n' % (seen, message.timestamp()[1], fields))
                 out.flush()
 
 

@@ -8,8 +8,7 @@ from labkit.engines.task import Unavailable
 from labkit.errors import BadInput
 from labkit.live import parts
 from labkit.live.evaluation import Evaluation
-from labkit.live.plan import Plan
-from labkit.live.runbooks import FRAMEWORKS, RUNBOOKS
+from labkit.live.plan import FRAMEWORKS, RUNBOOKS, Plan
 from labkit.paths import bundled
 from labkit.settings import SETTINGS
 

@@ -45,9 +45,9 @@ def expected(pipeline: str, inputs: pd.DataFrame) -> pd.DataFrame:
         earlier = sums.assign(start=sums["start"] + 1000 * ago)
         threes = threes.merge(earlier, on=["site", "start"], suffixes=("", f"_{ago}"))
     changes = {
-        name + ("2" if ago == 2 else ""): (threes[name] - threes[f"{name}_{ago}"]) / threes[f"{name}_{ago}"]
+        name + suffix: (threes[name] - threes[f"{name}_{ago}"]) / threes[f"{name}_{ago}"]
         for name in ("flow", "speed")
-        for ago in (1, 2)
+        for ago, suffix in ((1, ""), (2, "2"))
     }
     place = {"key": threes["site"].astype(str), "start": threes["start"] - 2000, "end": threes["start"] + 1000}
     return threes[["site"]].assign(**place, count=threes[["count", "count_1", "count_2"]].sum(axis=1), **changes)
@@ -78,7 +78,8 @@ def verdicts(raw: Raw, inputs: Path) -> dict[str, int]:
         kinds = violations.drop_duplicates(["kind", *_PLACE])
         missing = kinds[kinds["kind"] == "missing"]
         own = reached.reindex([int(key.partition("/")[0]) for key in missing["key"]], fill_value=0).to_numpy()
-        found["lost"] += (lost := int((missing["start"].to_numpy() < np.maximum(own, everywhere)).sum()))
+        lost = int((missing["start"].to_numpy() < np.maximum(own, everywhere)).sum())
+        found["lost"] += lost
         found["unfinished"] += len(missing) - lost
         found["duplicated"] += int((kinds["kind"] == "duplicate").sum())
         found["wrong"] += len(kinds[kinds["kind"].isin(["unexpected", "count", "total"])].drop_duplicates(_PLACE))
@@ -93,7 +94,7 @@ def _cells(results: pd.DataFrame, figures: list[str]) -> pd.DataFrame:
 
 
 def _slices(path: Path) -> Iterator[tuple[tuple[int, int], pd.DataFrame]]:
-    """Of whole sites, so that a long run fits in memory."""
+    """The inputs a few whole sites at a time, with the first and the last site, so that a long run fits in memory."""
     counts = np.bincount(pyarrow.parquet.read_table(path, columns=["site"])["site"].to_numpy())
     slices = np.cumsum(counts) // _SLICE
     for number in np.unique(slices):

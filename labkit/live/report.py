@@ -7,15 +7,14 @@ from datetime import UTC, datetime
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-import msgspec
 import pandas as pd
+from msgspec.structs import replace
 
 from labkit.display import Shown
 from labkit.errors import BadInput
-from labkit.live.evaluation import MOST_BEHIND, Evaluation
-from labkit.live.plan import Plan
+from labkit.live.evaluation import MOST_BEHIND, Evaluation, span
+from labkit.live.plan import EXACTLY_ONCE, FRAMEWORKS, RUNBOOKS, Plan
 from labkit.live.reference import VERDICTS
-from labkit.live.runbooks import EXACTLY_ONCE, FRAMEWORKS, RUNBOOKS
 from labkit.words import listing, plural
 
 if TYPE_CHECKING:
@@ -38,7 +37,8 @@ class Report(Shown):
     """What `bench` measured. In its frames a time is in seconds, and `inf` is never."""
 
     def __init__(self, runs: Sequence[Evaluation], skipped: Sequence[str] = (), *, recorded: bool = False) -> None:
-        self._runs, self._recorded = dict(zip(_labels([run.plan for run in runs]), runs, strict=True)), recorded
+        self._runs = dict(zip(_labels([run.plan for run in runs]), runs, strict=True))
+        self._recorded = recorded
         #: Why some runs do not exist.
         self.skipped = list(dict.fromkeys(skipped))
         #: A line a run: its settings, and the figures that its workload has.
@@ -64,25 +64,25 @@ class Report(Shown):
 
     def _figures(self, label: str, run: Evaluation) -> dict[str, Any]:
         plan = run.plan
-        line = {"run": label, "source": "recording" if self._recorded else "engine"}
+        line: dict[str, Any] = {"run": label, "source": "recording" if self._recorded else "engine"}
         line |= {name: getattr(plan, name) for name in _SETTINGS}
-        figures: dict[str, Any] = {name: inf if figure is None else figure for name, figure in run.figures.items()}
-        figures |= {name: int(figures[name]) for name in (*VERDICTS, "sustainable", "restarts") if name in figures}
+        if not plan.runbook.ladder:
+            line["rate"] = plan.rates[0]
+        line |= run.numbers
+        line |= {name: int(line[name]) for name in (*VERDICTS, "sustainable", "restarts") if name in line}
         if plan.workload == "scalability":
-            peers = [
-                each for each in self._runs.values() if msgspec.structs.replace(each.plan, workers=plan.workers) == plan
-            ]
+            peers = [each for each in self._runs.values() if replace(each.plan, workers=plan.workers) == plan]
             least = min(peers, key=lambda each: each.plan.workers)
             if rate := least.figures.get("sustainable"):
-                figures["efficiency"] = round(figures["sustainable"] / plan.workers / (rate / least.plan.workers), 3)
-        return {**line, **({} if plan.runbook.ladder else {"rate": plan.rates[0]}), **figures}
+                line["efficiency"] = round(line["sustainable"] / plan.workers / (rate / least.plan.workers), 3)
+        return line
 
     def _title(self) -> str:
         plans = [run.plan for run in self._runs.values()]
         words = [listing(dict.fromkeys(plan.runbook.title for plan in plans))]
         if len({plan.pipeline for plan in plans}) == 1:
             words.append(f"the {plans[0].pipeline} pipeline")
-        if len({plan.rates for plan in plans}) == 1 == len(plans[0].rates):
+        if len({plan.rates for plan in plans}) == 1 and len(plans[0].rates) == 1:
             words.append(f"{plans[0].rates[0]:,} records a second")
         return ", ".join(words)
 
@@ -90,7 +90,7 @@ class Report(Shown):
         manifests = [run.manifest for run in self._runs.values()]
         days = {f"{datetime.fromtimestamp(each.clock.began / 1000, UTC):%Y-%m-%d}" for each in manifests}
         where = f"on {listing(dict.fromkeys(each.machine for each in manifests))}, {listing(sorted(days))}"
-        timeouts = "Timeouts are tuned for a short run. " * all(each.parameters.tuned for each in manifests)
+        timeouts = "Timeouts are tuned for a short run. " if all(each.parameters.tuned for each in manifests) else ""
         said = f"A recording, made {where}" if self._recorded else f"Run {where}"
         return f"{said}. {timeouts}This is a lesson in the method, not a ranking of products."
 
@@ -109,7 +109,8 @@ class Report(Shown):
         if any(run.rungs for run in self._runs.values()):
             yield "From one short run to the next, the rate that is sustained can move by a rung."
         yield from self.skipped
-        yield from [self._source()] if self._runs else []
+        if self._runs:
+            yield self._source()
 
 
 def _shown(line: dict[Any, Any]) -> dict[str, str]:
@@ -117,15 +118,13 @@ def _shown(line: dict[Any, Any]) -> dict[str, str]:
     cells = {"run": has["run"]}
     spans = _LATENCY if has["workload"] == "latency" else _SPANS
     cells |= {title: span(has[name]) for name, title in spans.items() if name in has}
-    cells |= {"sustains": f"{has['sustainable']:,.0f}/s"} if "sustainable" in has else {}
-    cells |= {"efficiency": f"{has['efficiency']:.0%}"} if "efficiency" in has else {}
+    if "sustainable" in has:
+        cells["sustains"] = f"{has['sustainable']:,.0f}/s"
+    if "efficiency" in has:
+        cells["efficiency"] = f"{has['efficiency']:.0%}"
     if has["workload"] == "latency" and "heap" in has:
         cells |= {"cores": f"{has['cpu']:.2f}", "heap": f"{has['heap']:.2f} GB"}
     return cells | {name: f"{has[name]:,.0f}" for name in VERDICTS}
-
-
-def span(seconds: float) -> str:
-    return "never" if seconds == inf else f"{seconds * 1000:.0f} ms" if 0 < seconds < 1 else f"{seconds:.1f} s"
 
 
 def _remarks(run: Evaluation) -> Iterator[str]:
@@ -137,18 +136,25 @@ def _remarks(run: Evaluation) -> Iterator[str]:
     if (behind := figures.get("behind") or 0) > MOST_BEHIND:
         yield f"the generator fell {span(behind)} behind its schedule, so at times it, or the broker, was the limit."
     if plan.runbook.fault:
-        fault = next(at for at, kind, _ in run.events if kind == "fault")
-        states = [text for at, kind, text in run.events if kind == "state" and at >= fault]
-        restarts = int(figures["restarts"] or 0)
-        how = f"was restarted {plural(restarts, 'time')}" if restarts else (states or ["carries on"])[-1].rstrip(".")
-        never = f" It had not recovered after {span(figures['watched'] or 0)}." * (figures["recovery"] is None)
-        unseen = " Its results came no later than usual." * (figures["recovery"] == 0)
-        redone = plan.guarantee != EXACTLY_ONCE and plan.framework != "dstreams"
-        redone &= bool(figures["duplicated"] or figures["wrong"])
-        twice = " Work that is done again can write a result twice, or count a record twice." * redone
-        yield f"the job {how}.{never}{unseen}{twice}"
+        yield " ".join(_after_the_fault(run))
     if plan.cluster:
         yield "CPU and memory are of the client alone, since the cluster is your own."
+
+
+def _after_the_fault(run: Evaluation) -> Iterator[str]:
+    plan, figures = run.plan, run.numbers
+    fault = next(at for at, kind, _ in run.events if kind == "fault")
+    states = [text.rstrip(".") for at, kind, text in run.events if kind == "state" and at >= fault]
+    if figures["restarts"]:
+        yield f"the job was restarted {plural(int(figures['restarts']), 'time')}."
+    else:
+        yield f"the job {states[-1] if states else 'carries on'}."
+    if figures["recovery"] == inf:
+        yield f"It had not recovered after {span(figures['watched'])}."
+    if figures["recovery"] == 0:
+        yield "Its results came no later than usual."
+    if plan.guarantee != EXACTLY_ONCE and plan.framework != "dstreams" and (figures["duplicated"] or figures["wrong"]):
+        yield "Work that is done again can write a result twice, or count a record twice."
 
 
 def _labels(plans: Sequence[Plan]) -> list[str]:
@@ -169,12 +175,9 @@ def _labels(plans: Sequence[Plan]) -> list[str]:
     labels: list[str] = []
     for plan in plans:
         peers = [words(each) for each in plans if each.workload == plan.workload]
-        own = [
-            word
-            for at, word in enumerate(words(plan))
-            if len({peer[at] for peer in peers}) > 1
-            or word in (EXACTLY_ONCE, "highly available", "timeouts as shipped")
-        ]
-        label = ", ".join([FRAMEWORKS[plan.framework], *own, *[plan.workload] * (len(peers) < len(plans))])
+        shared = set.intersection(*map(set, peers)) - {EXACTLY_ONCE, "highly available", "timeouts as shipped"}
+        label = ", ".join([FRAMEWORKS[plan.framework], *(word for word in words(plan) if word not in shared)])
+        if len(peers) < len(plans):
+            label += f", {plan.workload}"
         labels.append(label if label not in labels else f"{label} ({len(labels) + 1})")
     return labels

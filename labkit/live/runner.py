@@ -1,24 +1,25 @@
 """Carries out one plan on real processes, and writes down what happened. It judges nothing."""
 
+import os
 import secrets
 import shutil
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypeVar
 
 import pandas as pd
+import psutil
 
 from labkit.errors import EngineTrouble
-from labkit.live import meter, parts
+from labkit.live import parts
 from labkit.live.broker import BROKER_TIMEOUTS, Broker
 from labkit.live.cluster import Cluster
 from labkit.live.flink import FlinkCluster
-from labkit.live.plan import Plan
-from labkit.live.processes import JVM_FLAGS, START_SECONDS, Part, ticks
-from labkit.live.raw import Clock, Manifest, Raw, cores, machine
-from labkit.live.runbooks import EXACTLY_ONCE, FRAMEWORKS
+from labkit.live.plan import EXACTLY_ONCE, FRAMEWORKS, Plan
+from labkit.live.processes import JVM_FLAGS, START_SECONDS, Part, Processes, ticks
+from labkit.live.raw import PROCESS_COLUMNS, Clock, Manifest, Raw, cores, machine
 from labkit.live.spark import DStreamsCluster, SparkCluster
 from labkit.live.streams import GuestInstances, StreamsInstances
 from labkit.live.traffic import Traffic
@@ -41,7 +42,7 @@ class Runner:
         self._job, self._title = f"labkit-{secrets.token_hex(5)}", FRAMEWORKS[plan.framework]
         kind = GuestInstances if plan.kafka and plan.framework == "kafka" else _CLUSTERS[plan.framework]
         self._cluster: Cluster = kind(workers=plan.workers, highly_available=plan.highly_available, tuned=plan.tuned)
-        self._cluster._theirs = plan.cluster
+        self._cluster._external = plan.cluster
         self._parts: list[Part] = []
         self._samples: list[tuple[object, ...]] = []
         self._events: list[tuple[int, str, str]] = []
@@ -93,7 +94,7 @@ class Runner:
                 (self._folder / "logs" / process.log.name).write_bytes(said)
 
     def _begin(self) -> None:
-        """Up to time zero."""
+        """Starts the load and the job, and warms up until the measured part begins."""
         plan, traffic = self._plan, self._traffic
         self._clock.began = now()
         traffic.generate()
@@ -128,26 +129,27 @@ class Runner:
             at = clock.zero + 1000 * plan.fault_at
             self._watch("running", (at - now()) / 1000 - 1)
             time.sleep(max(at - now(), 0) / 1000)
-            clock.fault = at if fault == "record" else now()
-            text = (
-                "A record is not JSON" if fault == "record" else f"{self._cluster._kill(fault).capitalize()} is killed"
-            )
+            if fault == "record":  # the generator sends it
+                clock.fault, text = at, "A record is not JSON"
+            else:
+                clock.fault = now()
+                text = f"{self._cluster._kill(fault).capitalize()} is killed"
             self._events.append((clock.fault, "fault", text))
         self._watch("running", (end - now()) / 1000)
-        # The load goes on, since only later records close the last windows.
-        self._watch(
-            "catching up",
-            plan.catch_up,
-            lambda: self._state.startswith("has ended") or bool(self._traffic.reached.min() >= end + 1000),
-        )
 
-    def _watch(self, phase: str, seconds: float, done: Callable[[], bool] = bool) -> bool:
+        def caught_up() -> bool:
+            return self._state.startswith("has ended") or bool(self._traffic.reached.min() >= end + 1000)
+
+        # The load goes on, since only later records close the last windows.
+        self._watch("catching up", plan.catch_up, caught_up)
+
+    def _watch(self, phase: str, seconds: float, done: Callable[[], bool] = lambda: False) -> bool:
         """Takes a sample each second. Returns whether it was done before the time was up."""
         for _ in ticks(1, seconds):
             self._traffic.poll()
             self._clock.stopped = moment = now()
             for part in self._parts:
-                self._samples += meter.samples(part._processes, moment, part is self._cluster)
+                self._samples += _sample(part._processes, moment, part is self._cluster)
             if self._state and (state := self._cluster._state()) != self._state:
                 self._events.append((moment, "state", state))
                 self._state = state
@@ -157,6 +159,27 @@ class Runner:
         return False
 
     def _raw(self) -> Raw:
-        processes = pd.DataFrame(self._samples, columns=meter.COLUMNS)
+        processes = pd.DataFrame(self._samples, columns=PROCESS_COLUMNS)
         events = pd.DataFrame(self._events, columns=["time", "kind", "text"])
         return Raw(self._manifest, self._traffic.outputs(), self._traffic.load(), processes, events)
+
+
+def _sample(group: Processes, moment: int, framework: bool) -> Iterator[tuple[object, ...]]:
+    """`cpu` and `gc` are seconds so far; `memory` and `heap` are bytes. A child of a process is Spark's executor."""
+    for process in group.all:
+        for place, member in enumerate(process.family()):
+            report = group.folder / f"{member.pid}.jvm"
+            if place == 0 or report.exists():
+                with suppress(psutil.NoSuchProcess):
+                    name = process.name if place == 0 else f"{process.name}'s executor"
+                    cpu = sum(member.cpu_times()[:2])  # user and system
+                    yield moment, name, member.pid, framework, cpu, member.memory_info().rss, *_heap_and_gc(report)
+
+
+def _heap_and_gc(report: Path) -> tuple[float, float]:
+    """From the last whole line that the lab's agent wrote, from inside a JVM."""
+    with suppress(OSError, IndexError), report.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - 100, 0))
+        heap, collecting = file.read().split(b"\n")[-2].split()
+        return float(heap), int(collecting) / 1000
+    return float("nan"), float("nan")

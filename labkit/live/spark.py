@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,7 +10,6 @@ from labkit.errors import BadInput
 from labkit.live import parts
 from labkit.live.cluster import Cluster, Job, ask
 from labkit.live.processes import LOOPBACK, Process, free_port, wait_for
-from labkit.live.zookeeper import start_zookeeper
 
 _DEPLOY = "org.apache.spark.deploy"
 _JOB = {
@@ -42,21 +40,23 @@ class SparkCluster(Cluster):
     @property
     def address(self) -> str:
         """`spark://HOST:PORT`, while it runs."""
-        if self._processes and self._theirs:
-            return self._theirs
+        self._check_running()
+        if self._external:
+            return self._external
         return "spark://" + ",".join(f"{LOOPBACK}:{port}" for port, _ in self._ports)
 
     def _start(self) -> None:
-        if self._theirs:
+        if self._external:
             return
-        self._ports = [(free_port(), free_port()) for _ in range(1 + self._highly_available)]
-        config = {"spark.master.rest.enabled": "false", "spark.ui.killEnabled": "false", **self._own()}
+        self._ports = [(free_port(), free_port()) for _ in range(self._master_count)]  # for jobs, and for its page
+        config = {"spark.master.rest.enabled": "false", "spark.ui.killEnabled": "false", **self._own_timeouts()}
         if self._highly_available:
             config["spark.deploy.recoveryMode"] = "ZOOKEEPER"
-            config["spark.deploy.zookeeper.url"] = start_zookeeper(self._processes, self._tuned)
+            config["spark.deploy.zookeeper.url"] = self._start_zookeeper()
         self._flags = [f"-D{name}={value}" for name, value in config.items()]
         self._masters = [self._master(0, "ALIVE")]
-        self._masters += [self._master(1, "STANDBY")] if self._highly_available else []
+        if self._highly_available:
+            self._masters.append(self._master(1, "STANDBY"))
         self._workers = [self._worker(f"worker {number}") for number in range(1, self._size + 1)]
         wait_for("Spark's workers", lambda: self._ask(0).get("aliveworkers") == self._size, *self._processes.all)
 
@@ -74,44 +74,38 @@ class SparkCluster(Cluster):
     def _java(self, name: str, *words: object, heap: int, also: Sequence[Path] = ()) -> Process:
         jars = parts.prepared("Spark", lambda _: parts.distribution("spark"))
         # Executors on other machines must reach the driver, and only the user may open it to them.
-        host = os.environ.get("SPARK_LOCAL_IP", LOOPBACK) if self._theirs else LOOPBACK
+        host = os.environ.get("SPARK_LOCAL_IP", LOOPBACK) if self._external else LOOPBACK
         home = str(self._processes.home(name))
         env = {"SPARK_HOME": str(jars.parent), "SPARK_SCALA_VERSION": "2.13", "SPARK_LOCAL_DIRS": home}
-        env |= {"SPARK_LOCAL_IP": host, "SPARK_LOCAL_HOSTNAME": host} | (
-            {} if self._theirs else {"SPARK_CONF_DIR": home}
-        )
+        env |= {"SPARK_LOCAL_IP": host, "SPARK_LOCAL_HOSTNAME": host}
+        if not self._external:
+            env["SPARK_CONF_DIR"] = home
         return self._processes.java(name, [jars, *also], *words, heap=heap, env=env)
 
     def _submit(self, job: Job) -> None:
-        jar = parts.prepared("Spark", partial(parts.job, "spark"))
-        connector = sorted(parts.prepared("Spark", partial(parts.jars, "spark")).glob("*.jar"))
+        jar = parts.prepared("Spark", parts.job, "spark")
+        connector = sorted(parts.prepared("Spark", parts.jars, "spark").glob("*.jar"))
         sizes = ("spark.cores.max", "spark.sql.shuffle.partitions", "spark.default.parallelism")
-        config = _JOB | self._own() | dict.fromkeys(sizes, self._size)
-        checkpoints = os.environ.get("LABKIT_SPARK_CHECKPOINTS") if self._theirs else None
+        config = _JOB | self._own_timeouts() | dict.fromkeys(sizes, self._size)
+        checkpoints = os.environ.get("LABKIT_SPARK_CHECKPOINTS") if self._external else None
         config["spark.sql.streaming.checkpointLocation"] = checkpoints or self._processes.folder / "checkpoints"
-        if not self._theirs:
+        if not self._external:
             path = os.pathsep.join(map(str, [jar, *connector]))
-            flags = " ".join(
-                map(json.dumps, [*self._processes.jvm_flags(), f"-Djava.io.tmpdir={self._processes.folder}"])
-            )
-            config |= _LOCAL_FILES | {"spark.executor.extraJavaOptions": flags, "spark.executor.extraClassPath": path}
-        words = [
-            "--master",
-            self.address,
-            "--class",
-            self._main,
-            "--jars",
-            ",".join(each.as_uri() for each in connector),
-        ]
-        words += [word for name, value in config.items() for word in ("--conf", f"{name}={value}")]
+            flags = [*self._processes.jvm_flags(), f"-Djava.io.tmpdir={self._processes.folder}"]
+            quoted = " ".join(map(json.dumps, flags))
+            config |= _LOCAL_FILES | {"spark.executor.extraJavaOptions": quoted, "spark.executor.extraClassPath": path}
+        uris = ",".join(each.as_uri() for each in connector)
+        words = ["--master", self.address, "--class", self._main, "--jars", uris]
+        for name, value in config.items():
+            words += ["--conf", f"{name}={value}"]
         words += [jar.as_uri(), json.dumps(job)]
         self._driver = self._java("driver", f"{_DEPLOY}.SparkSubmit", *words, heap=768, also=[jar, *connector])
 
     def _state(self) -> str:
         if self._driver.alive:
             return "runs"
-        if self._theirs and "All masters are unresponsive" in self._driver.said():
-            raise BadInput(f"No Spark master answers at {self._theirs}.")
+        if self._external and "All masters are unresponsive" in self._driver.said():
+            raise BadInput(f"No Spark master answers at {self._external}.")
         return f"has ended, with exit status {self._driver.popen.returncode}: {self._driver.last_words()}"
 
     def _ask(self, number: int) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Kafka Streams instances. They share the work through the broker, and have no master."""
 
 import json
-from functools import partial
 from typing import ClassVar
 
 from labkit.live import parts
@@ -18,8 +17,8 @@ _CONFIG = {
 
 
 def start_instance(processes: Processes, name: str, main: str, argument: object) -> Process:
-    jar = parts.prepared("Kafka Streams", partial(parts.job, "kafka"))
-    jars = parts.prepared("Kafka Streams", partial(parts.jars, "kafka"))
+    jar = parts.prepared("Kafka Streams", parts.job, "kafka")
+    jars = parts.prepared("Kafka Streams", parts.jars, "kafka")
     return processes.java(name, [jar, jars], main, json.dumps(argument), heap=768)
 
 
@@ -30,7 +29,7 @@ class StreamsInstances(Cluster):
         """An instance is the job itself."""
 
     def _submit(self, job: Job) -> None:
-        config = _CONFIG | self._own() | {"commit.interval.ms": str(job["batch"])}
+        config = _CONFIG | self._own_timeouts() | {"commit.interval.ms": str(job["batch"])}
         if not job["exactlyOnce"]:
             config.pop("transaction.timeout.ms", None)
         self._workers = [
@@ -43,8 +42,8 @@ class StreamsInstances(Cluster):
         if not alive:
             return f"has ended: {self._workers[0].last_words()}"
         states = {worker.said().rpartition("The instance is ")[2].partition("\n")[0] for worker in alive}
-        count = f" on {len(alive)} of {self._size} instances" * (len(alive) < self._size)
-        return ("runs" if states == {"RUNNING"} else "rebalances") + count
+        state = "runs" if states == {"RUNNING"} else "rebalances"
+        return state if len(alive) == self._size else f"{state} on {len(alive)} of {self._size} instances"
 
 
 class GuestInstances(StreamsInstances):

@@ -2,14 +2,13 @@
 
 import io
 import json
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.json
-import pyarrow.parquet
+import pyarrow.parquet as pq
 
 from labkit.errors import EngineTrouble
 from labkit.live.broker import Topics
@@ -38,11 +37,11 @@ class Traffic(Part):
     def _start(self) -> None:
         for kind in ("flow", "speed", "output"):
             self._topics.make(f"{self._job}-{kind}", self._plan.partitions, stamped=True)
-        self._processes.python("reader", "reader", self._address, f"{self._job}-output", self._plan.partitions)
+        self._processes.python("reader", self._address, f"{self._job}-output", self._plan.partitions)
 
     def generate(self) -> None:
         words = (self._address, self._job, self._plan.partitions, self._plan.steady_sites)
-        self._generator = self._processes.python("generator", "generator", *words)
+        self._generator = self._processes.python("generator", *words)
 
     def schedule(self, zero: int) -> None:
         """From this epoch second on, follow the plan."""
@@ -59,7 +58,8 @@ class Traffic(Part):
             with path.open("rb") as file:
                 file.seek(self._read)
                 data = file.read()
-            self._read += (whole := data.rfind(b"\n") + 1)
+            whole = data.rfind(b"\n") + 1  # the reader may be halfway through a line
+            self._read += whole
             if whole:
                 new = _parsed(data[:whole], _OUTPUT).to_pandas()
                 new["site"] = new["key"].str.replace(r"/.*", "", regex=True).astype(np.int64)
@@ -83,11 +83,7 @@ class Traffic(Part):
         """Read back from the broker, which alone knows when it appended each."""
         schema = _INPUT.append(pa.field("appended", "int64"))
         unread = b'{"site":0,"lane":%d,"second":0}' % LANES  # the bad record, as its key has it
-        with (
-            kafka.asking(self._address),
-            closing(kafka.consumer(self._address)) as client,
-            pyarrow.parquet.ParquetWriter(path, schema, compression="zstd") as file,
-        ):
+        with kafka.reading(self._address) as client, pq.ParquetWriter(path, schema, compression="zstd") as file:
             for topic in (f"{self._job}-flow", f"{self._job}-speed"):
                 for batch in filter(None, kafka.batches(client, topic, kafka.ranges(client, topic))):
                     text = b"\n".join([message.value() or b"" for message in batch]).replace(BAD, unread)
