@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, takewhile, tee
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -142,17 +142,24 @@ def _records(text: str, source: str, separator: str) -> Iterator[Record]:
         if comment or '"' not in first[0]:
             cells = [cell.strip() for cell in first[0].split(separator)]
         else:
-            following = (line[0] for _, line in lines)  # a quoted cell may go on over several lines
-            own, copy = tee(chain([first[0]], following))
-            reader = csv.reader(own, delimiter=separator, skipinitialspace=True, strict=True)
+            taken = [first[0]]
+            reader = csv.reader(_going_on(taken, lines), delimiter=separator, skipinitialspace=True, strict=True)
             try:
                 cells = next(reader)
             except csv.Error as error:
                 raise BadInput(f"{source}, line {number}: a quoted cell does not end properly ({error}).") from None
-            raw = "".join(islice(copy, reader.line_num))
+            raw = "".join(taken)
             cells = [cell if '"' + cell.replace('"', '""') + '"' in raw else cell.strip() for cell in cells]
         if any(cells):
             yield Record(number, first.start(), cells, comment)
+
+
+def _going_on(taken: list[str], lines: Iterator[tuple[int, re.Match[str]]]) -> Iterator[str]:
+    """A record's first line, and as many more as its quoted cells need. Each is added to `taken`."""
+    yield taken[0]
+    for _, line in lines:
+        taken.append(line[0])
+        yield line[0]
 
 
 def _separator(text: str) -> str:
