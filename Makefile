@@ -41,6 +41,7 @@ lint: $(READY) lint-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 lint-js: node_modules/.ready
 	$(WITH_NODE) node_modules/.bin/biome check --error-on-warnings

@@ -9,7 +9,7 @@ from report import head, line, median_seconds, seconds
 
 import labkit as lk
 from labkit.engines import pool
-from labkit.engines.catalog import ENGINES, MAIN
+from labkit.core import CATALOG, MAIN
 
 WARM_SECONDS = {"beam-python": 0.7, "flink-python": 2.5, "spark": 3.0}
 TRACE = lk.example("unordered")
@@ -23,7 +23,7 @@ def run(*engines: str, window: str = "hopping:10/2", cache: bool = False) -> Non
 def main() -> None:
     subprocess.run([sys.executable, "-m", "labkit", "engines", "--install"], check=True, stdout=subprocess.DEVNULL)
     head()
-    for engine in ENGINES:
+    for engine in CATALOG:
         line(f"`{engine}`, cold", seconds(partial(run, engine)))
         line(f"`{engine}`, warm", median_seconds(partial(run, engine), 9), WARM_SECONDS.get(engine, 0.25))
         if engine == "spark":

@@ -8,7 +8,7 @@ from functools import partial
 from report import head, line, median_seconds, peak_bytes, seconds
 
 import labkit as lk
-from labkit.engines.catalog import MAIN
+from labkit.core import MAIN
 
 MODELS = [f"{engine}-model" for engine in MAIN]
 

@@ -13,7 +13,7 @@ from report import head, line, median_seconds, peak_bytes, seconds
 
 import labkit as lk
 from labkit.engines import pool
-from labkit.engines.catalog import MAIN
+from labkit.core import MAIN
 
 MODELS = [f"{engine}-model" for engine in MAIN]
 QUERY = lk.Query("tumbling:1s", delay=100)

@@ -13,8 +13,8 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from labkit.commands.reproduce import make_static, reproduce
-from labkit.compare.comparison import RESULTS_CSV
+from labkit.api.reproduce import make_static, reproduce
+from labkit.views.csv_text import RESULTS_CSV
 from labkit.paths import bundled
 
 

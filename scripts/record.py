@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import msgspec
 
 import labkit as lk
-from labkit.engines.catalog import MAIN, PAPER
+from labkit.core import MAIN, PAPER
 from labkit.paths import bundled
-from labkit.recordings import Recording
-from labkit.survey.behaviours import BEHAVIOURS
+from labkit.tools.recordings import Recording
+from labkit.tools.behaviours import BEHAVIOURS
 
 
 def wanted() -> Iterator[tuple[str, lk.Query, tuple[str, ...]]]:

@@ -7,7 +7,7 @@ from helpers import trace_of
 from scenarios import conformance_cases, scenario
 
 import labkit as lk
-from labkit.errors import TraceWarning
+from labkit.core import TraceWarning
 
 CASES = {"beam": 2000, "flink": 2000, "kafka": 2000, "storm": 2000, "spark": 200}
 

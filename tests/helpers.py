@@ -10,7 +10,7 @@ import psutil
 
 import labkit as lk
 from labkit.engines.choice import choose
-from labkit.steplog import Emission, StepLog
+from labkit.core import Emission, StepLog
 
 ROOT = Path(__file__).parent.parent
 CASES = tomllib.loads((ROOT / "tests" / "cases.toml").read_text())

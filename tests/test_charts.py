@@ -4,7 +4,7 @@ from helpers import CASES, comparison_of, recorded, trace_of
 
 import labkit as lk
 from labkit.charts.lifecycle import panels_of
-from labkit.steplog import Emission
+from labkit.core import Emission
 
 
 def marks(chart, name, dataset="marks", **where):

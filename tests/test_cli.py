@@ -9,7 +9,7 @@ from helpers import ROOT
 from typer.testing import CliRunner
 
 from labkit.cli import app
-from labkit.commands.lab import copy_notebooks
+from labkit.cli.setup import copy_notebooks
 
 pytestmark = pytest.mark.engines
 

@@ -9,7 +9,7 @@ import pytest
 from helpers import trace_of
 
 import labkit as lk
-from labkit.engines.catalog import ENGINES
+from labkit.core import CATALOG
 from labkit.engines.choice import choose_one
 from labkit.engines.protocol import wire_query, wire_rows
 from labkit.engines.task import Task
@@ -55,7 +55,7 @@ def emits(replies):
     return found
 
 
-@pytest.mark.parametrize("engine", [engine for engine in ENGINES if engine != "storm"])
+@pytest.mark.parametrize("engine", [engine for engine in CATALOG if engine != "storm"])
 def test_a_window_that_fires_again_lists_only_its_new_rows(engine, tmp_path):
     with worker(engine, tmp_path) as ask:
         for window, times, windows_a_row in [

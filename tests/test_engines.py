@@ -8,8 +8,8 @@ import record
 from helpers import CASES, emitted, expected, trace_of
 
 import labkit as lk
-from labkit.engines.catalog import ENGINES
-from labkit.recordings import read_all
+from labkit.core import CATALOG
+from labkit.tools.recordings import read_all
 
 pytestmark = pytest.mark.engines
 
@@ -41,7 +41,7 @@ def test_the_recordings_equal_real_runs():
 
 
 def test_each_engine_reports_its_own_clock():
-    run = lk.run(trace_of("2 12 7 20/"), lk.Query("tumbling:10", delay=3), engines=ENGINES, cache=False)
+    run = lk.run(trace_of("2 12 7 20/"), lk.Query("tumbling:10", delay=3), engines=CATALOG, cache=False)
     assert run.steps[run.steps.kind == "clock"].groupby("engine").clock.agg(list).to_dict() == {
         **{engine: [-1, 9, 9, 17] for engine in ("beam", "beam-python")},
         **{engine: [-2, 8, 8, 16] for engine in ("flink", "flink-python")},
@@ -53,14 +53,14 @@ def test_each_engine_reports_its_own_clock():
 def test_odd_keys_real_dates_and_decimals_come_back_exactly():
     keys = ['a,"b"', "NA", "007", "7", "<b>", "tick", "日本語", "x\ny"]
     frame = pd.DataFrame({"time": 1_700_000_000_001, "key": keys * 2, "value": [0.1] * 8 + [0.2] * 8, "batch": 1})
-    run = lk.run(lk.Trace.from_frame(frame), "tumbling:1h", engines=ENGINES, cache=False)
+    run = lk.run(lk.Trace.from_frame(frame), "tumbling:1h", engines=CATALOG, cache=False)
     assert run.results.groupby("engine").key.agg(list).tolist() == [sorted(keys)] * 7
     assert set(run.results.total) == {Decimal("0.3")}
     assert set(run.results.start) == {1_699_999_200_000}
 
 
 def test_a_row_that_joins_two_sessions_loses_neither():
-    engines = [engine for engine in ENGINES if engine != "storm"]
+    engines = [engine for engine in CATALOG if engine != "storm"]
     run = lk.run(trace_of("10 18 14"), lk.Query("session:5", delay=9), engines=engines, cache=False)
     assert run.results.rows.tolist() == [[1, 2, 3]] * 6
 

@@ -3,10 +3,10 @@ from conformance import causes
 from helpers import comparison_of, recorded, trace_of
 
 import labkit as lk
-from labkit.engines.catalog import MAIN
+from labkit.core import MAIN
 from labkit.explain.causes import idle_axes
 from labkit.explain.wording import CLAUSES, TITLES
-from labkit.model.profile import AXES
+from labkit.model import AXES
 
 
 def cause_of(run, engine):

@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 import labkit as lk
 from labkit.cli import app
-from labkit.engines.catalog import MAIN
-from labkit.explore.delays import least, roundest
+from labkit.core import MAIN
+from labkit.tools.delays import least, roundest
 
 MODELS = [f"{engine}-model" for engine in MAIN]
 START = 1_717_156_800_000

@@ -8,7 +8,7 @@ import pytest
 from helpers import trace_of
 
 import labkit as lk
-from labkit.engines.catalog import ENGINES
+from labkit.core import CATALOG
 from labkit.engines.tools import find_maven
 
 ROWS = 'time,key,value,partition\n2,tick,0.5,0\n12,"a,b",1,1\n7,tick,2,0\n'
@@ -25,7 +25,7 @@ def replay(folder):
 
 
 @pytest.mark.engines
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", CATALOG)
 def test_the_exported_code_runs(engine, tmp_path):
     # The model's log is the expectation, so this is the engine's only start.
     lk.configure(source="model")

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import labkit as lk
 from labkit.cli import app
 from labkit.engines import pool
-from labkit.scenario import Scenario
+from labkit.api.scenario import Scenario
 
 FORMAT_1 = '''format = 1
 window = "tumbling:10"

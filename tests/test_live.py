@@ -15,7 +15,7 @@ from helpers import gone, trace_of, wait_for
 import labkit as lk
 from labkit import live
 from labkit.engines import pool
-from labkit.errors import BadInput, EngineTrouble, TraceWarning
+from labkit.core import BadInput, EngineTrouble, TraceWarning
 from labkit.live.broker import Topics
 from labkit.live.processes import listens
 

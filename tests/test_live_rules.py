@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import labkit as lk
 from labkit import live
 from labkit.cli import app
-from labkit.errors import BadInput
+from labkit.core import BadInput
 from labkit.live import reference
 from labkit.live.evaluation import recovery
 from labkit.live.plan import FRAMEWORKS, RUNBOOKS, plans

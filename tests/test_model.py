@@ -6,8 +6,8 @@ from helpers import CASES, emitted, expected, trace_of
 from scenarios import scenario
 
 import labkit as lk
-from labkit.engines.catalog import MAIN
-from labkit.model.profile import AXES
+from labkit.core import MAIN
+from labkit.model import AXES
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -12,10 +12,10 @@ from browser import jupyter, run_all
 from helpers import ROOT
 
 import labkit as lk
-from labkit.commands.reproduce import WIDGET
+from labkit.api.reproduce import WIDGET
 from labkit.engines import pool
 from labkit.engines.choice import Choice
-from labkit.engines.task import Unavailable
+from labkit.core import Unavailable
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

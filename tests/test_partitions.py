@@ -4,17 +4,17 @@ import pytest
 from helpers import emitted, trace_of
 
 import labkit as lk
-from labkit.engines.catalog import ENGINES
-from labkit.scenario import Scenario
+from labkit.core import CATALOG
+from labkit.api.scenario import Scenario
 
 MODELS = "flink-model,spark-model,kafka-model"
 
 
 @pytest.mark.engines
 def test_whose_time_each_engine_follows():
-    run = lk.run(trace_of("2/B@1 14@0 7/B@1 16/B@1 25@0"), "tumbling:10", engines=ENGINES, cache=False)
+    run = lk.run(trace_of("2/B@1 14@0 7/B@1 16/B@1 25@0"), "tumbling:10", engines=CATALOG, cache=False)
     slowest = ["4: 0 10 B 1 3", "6: 10 20 A 2", "6: 10 20 B 4", "6: 20 30 A 5"]
-    assert {engine: emitted(run, engine) for engine in ENGINES} == {
+    assert {engine: emitted(run, engine) for engine in CATALOG} == {
         **dict.fromkeys(("beam", "beam-python", "flink", "flink-python"), slowest),
         "storm": ["4: 0 10 B 1", *slowest[1:]],  # its scan stops at row 2, and so misses row 3
         "spark": ["2: 0 10 B 1", "5: 10 20 A 2", "5: 10 20 B 4", "6: 20 30 A 5"],
@@ -38,7 +38,7 @@ def test_an_empty_partition_stops_time_unless_flink_may_idle():
 
 @pytest.mark.engines
 def test_only_ticks_set_the_watermark():
-    run = lk.run(trace_of("2 25 7 9/ 8 10/ 3"), lk.Query("tumbling:10", clock="ticks"), engines=ENGINES, cache=False)
+    run = lk.run(trace_of("2 25 7 9/ 8 10/ 3"), lk.Query("tumbling:10", clock="ticks"), engines=CATALOG, cache=False)
     assert emitted(run, "beam")[0] == emitted(run, "beam-python")[0] == "6: 0 10 A 1 3 5"
     assert emitted(run, "flink")[0] == emitted(run, "flink-python")[0] == "4: 0 10 A 1 3"  # 9 is its last ms
     assert set(run.status.engine[run.status.state == "unsupported"]) == {"spark", "kafka", "storm"}

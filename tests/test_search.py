@@ -6,7 +6,7 @@ from scenarios import scenario
 
 import labkit as lk
 from labkit.engines import pool
-from labkit.engines.task import Unavailable
+from labkit.core import Unavailable
 
 
 def causes(trace, query, *engines):

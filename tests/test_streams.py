@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT
 
 import labkit as lk
-from labkit.errors import TraceWarning
+from labkit.core import TraceWarning
 
 NOON = 1_717_156_805_000  # 2024-05-31 12:00:05 UTC
 CLEAN = lk.Trace.parse(f"time,key,value\n{NOON},007,1.5\n{NOON + 60_000},NA,1200\n")

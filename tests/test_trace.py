@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import labkit as lk
-from labkit.trace import table
+from labkit.readers import table
 
 CLEAN = lk.Trace.parse("time,key,value\n13,A,2\n27,,\n5,B,3\n")
 

@@ -13,7 +13,7 @@ from helpers import emitted, gone, trace_of, wait_for
 
 import labkit as lk
 from labkit.engines import drivers, pool
-from labkit.engines.catalog import ENGINES
+from labkit.core import CATALOG
 from labkit.engines.choice import choose
 
 pytestmark = pytest.mark.engines
@@ -32,7 +32,7 @@ def submit(engine, trace):
 
 
 def test_workers_listen_on_loopback_only():
-    lk.run(SHORT, QUERY, engines=ENGINES, cache=False)
+    lk.run(SHORT, QUERY, engines=CATALOG, cache=False)
     sockets = [each for child in psutil.Process().children(recursive=True) for each in child.net_connections()]
     listening = [each.laddr.ip.removeprefix("::ffff:") for each in sockets if each.status == psutil.CONN_LISTEN]
     assert listening
@@ -68,7 +68,7 @@ def test_a_worker_that_died_while_idle_is_replaced():
 
 
 def test_an_engines_own_error_is_its_message(monkeypatch):
-    monkeypatch.setitem(vars(ENGINES["kafka"]), "refusal", lambda trace, rules: None)
+    monkeypatch.setitem(vars(CATALOG["kafka"]), "refusal", lambda trace, rules: None)
     with pytest.warns(UserWarning, match="Failed: kafka.*timestamp"):
         run = lk.run(trace_of("2 12 -7"), QUERY, engines="kafka,storm", cache=False)
     assert run.status.state.tolist() == ["failed", "ok"]

@@ -20,7 +20,7 @@ def reasons(outcome: Outcome, trace: Trace, model: Forecast | None, verdicts: Ma
     for row, (emission, last) in overwritten(outcome, trace).items():
         if verdicts.get(row) in ("overwritten", "partly counted"):
             label = outcome.rules.windowing.label(*trace.when.ends(emission.start, emission.end))
-            why = f"it was emitted in {label} at step {emission.step}, but {_undoing(row, last, outcome.rules, trace)}"
+            why = f"it was emitted in {label} at step {emission.step}, but {undoing(row, last, outcome.rules, trace)}"
             found[row] = f"{found[row]}; and {why}" if model and model.refusals(row) else why
     return found
 
@@ -40,7 +40,8 @@ def overwritten(outcome: Outcome, trace: Trace) -> dict[int, tuple[Emission, Emi
     return found
 
 
-def _undoing(row: int, last: Emission, rules: Rules, trace: Trace) -> str:
+def undoing(row: int, last: Emission, rules: Rules, trace: Trace) -> str:
+    """Why a window's last emission lacks a row that an earlier one held."""
     if last.retracts:
         return f"that result was retracted at step {last.step}"
     if runs_apart(trace, rules) and last.count and trace.inputs[last.members[0] - 1] != trace.inputs[row - 1]:

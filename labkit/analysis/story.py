@@ -4,8 +4,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from labkit.analysis.analysis import Analysis
-from labkit.analysis.reasons import held_back, refused
-from labkit.analysis.results import holding_any, rows_in
+from labkit.analysis.forecast import Forecast
+from labkit.analysis.reasons import held_back, refused, undoing
+from labkit.analysis.results import holding_any, last_words, rows_in, visible
 from labkit.core import BadInput, Emission, listing, noun, printable
 from labkit.model import AXES
 from labkit.model.watermark import deliveries, runs_apart
@@ -59,7 +60,7 @@ class _Teller:
         return self.trace.inputs[row - 1] if runs_apart(self.trace, self.rules) else 0
 
     def _windows(self, rows: set[int]) -> list[list[Emission]]:
-        """The emissions of each window to tell of. A session may have another start here, so it is found by its rows."""
+        """The emissions of each window to tell of. A session may start elsewhere here, so it goes by its rows."""
         windows: dict[tuple[int, int, int], list[Emission]] = {}
         operators: dict[object, int] = {}  # an emission with no rows goes with the one before it
         for emission in self.emissions:
@@ -81,33 +82,33 @@ class _Teller:
         yield f"{label} took {trace.name_rows(*took)}."
         if self.model:
             yield "  " + self.windowing.describe(last, {row: trace.times[row - 1] for row in took}, trace.name_rows)
-            missed = set(self.given if self.windowing.on_grid else self._refused_near(last)) - set(took)
-            yield from self._refusals(sorted(row for row in missed if self._operator(row) == operator))
+            missed = set(self.given if self.windowing.on_grid else self._refused_near(self.model, last)) - set(took)
+            yield from self._refusals(self.model, sorted(row for row in missed if self._operator(row) == operator))
             yield from (f"  {sentence}" for sentence in self._firing(emissions, operator))
         else:
             steps = listing(dict.fromkeys(emission.step for emission in emissions))
             yield f"  It was emitted at step {steps}. No model matches this engine here, so no reasons are given."
-        yield from self._overwritten(last, took)
+        yield from self._overwritten(emissions)
 
-    def _refused_near(self, window: Emission) -> list[int]:
+    def _refused_near(self, model: Forecast, window: Emission) -> list[int]:
         reach = self.windowing.size if self.windowing.merges else 0
         near = range(window.start - reach, window.end + self.windowing.past_label + 1)
-        refusals = self.model.refusals if self.model else lambda _: []
-        return [row for row in self.key_rows if self.trace.times[row - 1] in near and refusals(row)]
+        return [row for row in self.key_rows if self.trace.times[row - 1] in near and model.refusals(row)]
 
-    def _refusals(self, rows: Sequence[int]) -> Iterator[str]:
-        for row in rows[:10] if self.model else ():
-            why = refused(self.model, row, self.start if self.windowing.on_grid else None)
+    def _refusals(self, model: Forecast, rows: Sequence[int]) -> Iterator[str]:
+        for row in rows[:10]:
+            why = refused(model, row, self.start if self.windowing.on_grid else None)
             yield f"  It refused {self.trace.name_rows(row)}: {why}."
         if rows[10:]:
             yield f"  It also refused {self.trace.name_rows(*rows[10:])}."
 
-    def _overwritten(self, window: Emission, took: Sequence[int]) -> Iterator[str]:
-        final = next(each for each in reversed(self.emissions) if each.window == window.window)
-        if not final.retracts and (gone := sorted(set(took) - set(final.rows))):
-            hidden = final.step == self.trace.flush_step and not self.rules.query.flush
-            if not hidden:
-                yield f"  The result of step {final.step} overwrote that, and lacks {self.trace.name_rows(*gone)}."
+    def _overwritten(self, emissions: Sequence[Emission]) -> Iterator[str]:
+        last = last_words(visible(self.run.logs[self.engine], self.run.query, self.trace)).get(emissions[0].window)
+        if not last or last.retracts:
+            return
+        if gone := sorted(rows_in([each for each in emissions if each.step <= last.step]) - set(last.rows)):
+            why = undoing(gone[0], last, self.rules, self.trace)
+            yield f"  The final result lacks {self.trace.name_rows(*gone)}: {why}."
 
     def _firing(self, emissions: Sequence[Emission], operator: int) -> Iterator[str]:
         trace, rules = self.trace, self.rules
@@ -132,7 +133,8 @@ class _Teller:
                 waited = "The clock was held"
             elif why := held_back(rules, trace, end):
                 waited = f"The watermark did not reach {trace.when(end)}{why}"
-            yield f"{waited}, so {'only the flush fired it' if since_due and rules.query.flush else 'it never came due'}."
+            ending = "only the flush fired it" if since_due and rules.query.flush else "it never came due"
+            yield f"{waited}, so {ending}."
 
     def _closing(self, row: int, needed: int) -> str:
         trace, rules, key = self.trace, self.rules, self.trace.keys[row - 1]
@@ -160,13 +162,13 @@ class _Teller:
             return
         edge_on_grid = start + windowing.size if windowing.grid == "end" else start
         if not windowing.on_grid:
-            yield from self._refusals([row for row in rows if self.model.refusals(row)])
+            yield from self._refusals(self.model, [row for row in rows if self.model.refusals(row)])
         elif start < 0 and windowing.negative_starts == "skipped":
             yield f"  This engine {AXES['negative_starts'].words['skipped']}."
         elif (edge_on_grid - windowing.offset) % windowing.slide:
             yield f"  This engine {AXES['grid'].words[windowing.grid]}."
         elif self.given:
-            yield from self._refusals(self.given)
+            yield from self._refusals(self.model, self.given)
         else:
             yield f"  No row falls in {windowing.label(*self.trace.when.ends(start, start + windowing.size))}."
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from labkit.analysis.results import rows_in
 from labkit.api.comparison import Comparison
+from labkit.api.trace import public
 from labkit.core import MAIN, MS, BadInput, EngineWarning, Query, Trace, listing, plural, spell
 from labkit.engines.choice import Engines, choose
 from labkit.readers.options import Options
@@ -30,7 +31,7 @@ class Diagnosis(Shown):
         #: Whether some engine and settings give the output exactly.
         self.explained = not found.best.wrong
         #: The best candidate's run, to zoom into.
-        self.comparison = Comparison(found.best.trace, found.best.query, [found.outcome])
+        self.comparison = Comparison(public(found.best.trace), found.best.query, [found.outcome])
 
     @cached_property
     def candidates(self) -> pd.DataFrame:
@@ -63,7 +64,9 @@ class Diagnosis(Shown):
         """`key, start, end, count, total, nearest_count, nearest_total`: where the output leaves the nearest."""
         found, amount = self._found.consumed(), self._best.trace.amount
         lines = []
-        for window in sorted(self._found.fitter.wrong(found), key=lambda window: (window[1], window[0])):
+        for window in sorted(
+            self._found.fitter.wrong(found), key=lambda window: (window[1], window[0], window[2] or 0)
+        ):
             pairs = (side.get(window, (None, None)) for side in (self._found.fitter.last, found))
             lines.append([*window, *(x for count, units in pairs for x in (count, units and amount(units)))])
         names = ["key", "start", "end", "count", "total", "nearest_count", "nearest_total"]

@@ -12,13 +12,12 @@ import nbformat
 import papermill
 import vl_convert
 
-from labkit.charts.figure import LIVE
-from labkit.compare.comparison import RESULTS_CSV
-from labkit.errors import BadInput
-from labkit.manifest import FORMAT, digest, versions
+from labkit.core import BadInput, listing
 from labkit.paths import bundled
-from labkit.trace.examples import example_files
-from labkit.words import listing
+from labkit.readers.examples import example_files
+from labkit.tools.manifest import FORMAT, digest, versions
+from labkit.views.csv_text import RESULTS_CSV
+from labkit.views.figure import LIVE
 
 FIXED = {"source": "engine", "cache": False}
 WIDGET = "application/vnd.jupyter.widget-view+json"

@@ -18,7 +18,9 @@ from labkit.tools.run import checked
 from labkit.views.display import Chart
 
 
-def find_divergence(query: Query | str, a: One, b: One, *, cause: str | None = None, cache: bool = True) -> Trace | None:
+def find_divergence(
+    query: Query | str, a: One, b: One, *, cause: str | None = None, cache: bool = True
+) -> Trace | None:
     """A trace on which engines `a` and `b` differ, and from which no row can be removed.
 
     The search is seeded and tries short traces first, of up to five rows on one key. It turns to batches, to times
@@ -52,7 +54,7 @@ class ArrivalOrders:
 
     def _repr_html_(self) -> str:
         table = self.outcomes.to_html(index=False, max_rows=30, border=0)
-        return f'<div {PLAIN_TEXT}>{table}<p>{escape(" ".join(self._notes))}</p></div>'
+        return f"<div {PLAIN_TEXT}>{table}<p>{escape(' '.join(self._notes))}</p></div>"
 
 
 def arrival_orders(

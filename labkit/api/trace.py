@@ -4,7 +4,7 @@ import os
 from dataclasses import fields, replace
 from datetime import datetime
 from html import escape
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import pandas as pd
 
@@ -100,7 +100,7 @@ class Trace(core.Trace):
         for name in {"time", "arrival"} & set(frame) if self.zone else ():
             frame[name] = frame[name].map(self.when)
         words = escape(" ".join([f"{self.summary()}.", self.when.note, *self.notes]))
-        return f'<div {PLAIN_TEXT}>{frame.to_html(index=False, border=0)}<p>{words}</p></div>'
+        return f"<div {PLAIN_TEXT}>{frame.to_html(index=False, border=0)}<p>{words}</p></div>"
 
 
 def example(name: str) -> Trace:

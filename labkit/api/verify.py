@@ -5,11 +5,10 @@ from pathlib import Path
 
 import msgspec
 
-from labkit.commands.verify_tables import compare_tables
-from labkit.errors import BadInput
-from labkit.manifest import FORMAT, digest
+from labkit.api.verify_tables import compare_tables
+from labkit.core import BadInput, listing, plural
 from labkit.paths import read_text
-from labkit.words import listing, plural
+from labkit.tools.manifest import FORMAT, digest
 
 
 class Manifest(msgspec.Struct):

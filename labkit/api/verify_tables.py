@@ -9,8 +9,8 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from labkit.compare.comparison import RESULTS_CSV
 from labkit.paths import bundled, read_text
+from labkit.views.csv_text import RESULTS_CSV
 
 
 class Table(NamedTuple):

@@ -1,24 +1,20 @@
 """`labkit bench`, `evaluate` and `publish`."""
 
-import re
 import shlex
-import shutil
-import sys
-import tempfile
-import warnings
-from collections.abc import Callable
 from datetime import datetime
-from enum import StrEnum
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import labkit as lk
-from labkit.cli.options import ENGINE_TROUBLE, VIOLATIONS, Chart, Columns, Engines, Format, Group, NoCache, Printing, Window
+from labkit.cli.options import (
+    Chart,
+    Format,
+    Group,
+    Printing,
+)
 from labkit.cli.outputs import note, print_csv, print_json, save_chart
-from labkit.core import MAIN, BadInput, EngineWarning, Trace, Unavailable, listing, percent, plural, printable, spell
+from labkit.core import plural
 
 _PLURALS = {"pipeline": "pipelines", "rate": "rates", "guarantee": "guarantees"}
 _WORKLOADS = (

@@ -1,24 +1,16 @@
 """`labkit run` and `shrink`."""
 
-import re
-import shlex
-import shutil
 import sys
-import tempfile
 import warnings
-from collections.abc import Callable
-from datetime import datetime
-from enum import StrEnum
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import labkit as lk
-from labkit.cli.options import ENGINE_TROUBLE, VIOLATIONS, Chart, Columns, Engines, Format, Group, NoCache, Printing, Window
+from labkit.cli.options import ENGINE_TROUBLE, Chart, Engines, Format, Group, NoCache, Printing
 from labkit.cli.outputs import note, print_csv, print_json, save_chart
-from labkit.core import MAIN, BadInput, EngineWarning, Trace, Unavailable, listing, percent, plural, printable, spell
+from labkit.core import BadInput, EngineWarning, listing
 
 _TIMELINES_UP_TO = 200  # rows; a longer trace gets the overview
 

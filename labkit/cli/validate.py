@@ -1,24 +1,15 @@
 """`labkit check`, `study` and `roundtrip`."""
 
-import re
-import shlex
-import shutil
-import sys
 import tempfile
-import warnings
-from collections.abc import Callable
-from datetime import datetime
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-import labkit as lk
-from labkit.cli.options import ENGINE_TROUBLE, VIOLATIONS, Chart, Columns, Engines, Format, Group, NoCache, Printing, Window
+from labkit.cli.options import VIOLATIONS, Chart, Columns, Format, Group, Printing
 from labkit.cli.outputs import note, print_csv, print_json, save_chart
-from labkit.core import MAIN, BadInput, EngineWarning, Trace, Unavailable, listing, percent, plural, printable, spell
+from labkit.core import BadInput
 
 _TAKES = {
     "correctness": {"engines", "workloads", "seeds", "events", "tlc", "tlc_sha256"},
@@ -49,6 +40,7 @@ def check(
     """
     from labkit import validate
     from labkit.cli import inputs
+    from labkit.validate.validator import summary
 
     report = validate.check(expected, observed, columns=inputs.columns(column), updates=updates, **spelling)
     if format == "json":
@@ -58,7 +50,7 @@ def check(
     else:
         print(report)
     if format != "table":
-        note("\n".join([report._headline(), *report._notes]))
+        note(summary(report))
     save_chart(report.chart, chart)
     return 0 if report.ok else VIOLATIONS
 

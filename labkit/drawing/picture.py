@@ -1,7 +1,7 @@
 """An analysis as what the lab's page draws: plain data, with the same marks as the charts."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from labkit.analysis import Analysis
@@ -14,7 +14,7 @@ from labkit.drawing.axis import TimeAxis
 VIEWS = ("lifecycles", "divergences", "results", "code")
 
 
-def picture(run: Analysis, views: Sequence[str], keys: Iterable[str], width: int) -> dict[str, Any]:
+def picture(run: Analysis, views: Sequence[str], keys: Sequence[str], width: int) -> dict[str, Any]:
     """Only these views and keys are worked out, so that an edit pays for nothing that is out of sight."""
     drawn: dict[str, Any] = {
         "title": f"{run.title}: {run.summary}",
@@ -27,7 +27,7 @@ def picture(run: Analysis, views: Sequence[str], keys: Iterable[str], width: int
     }
     try:
         if "lifecycles" in views:
-            drawn["lifecycles"] = {key: _lifecycles(run, key, width, drawn["rowHeight"]) for key in keys}
+            drawn["lifecycles"] = {key: _lifecycles(run, key, width, drawn["rowHeight"]) for key in keys or [""]}
         if "divergences" in views:
             drawn["divergences"] = _divergences(run, width)
     except BadInput as error:

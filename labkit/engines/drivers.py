@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from labkit.core import Unavailable
 from labkit.engines.build import GSON, compile_java, fetch, made, not_fetched, once
-from labkit.engines.task import Task, Unavailable
+from labkit.engines.task import Task
 from labkit.engines.tools import Jdk, find_jdk, find_maven, run_tool
 from labkit.paths import cache_dir
 

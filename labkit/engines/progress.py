@@ -24,9 +24,7 @@ Work = Mapping[str, tuple[Future[Any], Task]]
 Show = Callable[[Mapping[str, str], Preview], None]  # given each piece of work's phase
 
 
-def watch(
-    work: Work, last_step: int = 0, preview: Callable[[], Preview] = Preview
-) -> None:
+def watch(work: Work, last_step: int = 0, preview: Callable[[], Preview] = Preview) -> None:
     """Return when every future is done. An interrupt aborts every task."""
     try:
         _watch(work, last_step, preview)

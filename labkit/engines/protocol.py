@@ -53,7 +53,7 @@ def write_log(replies: Iterable[Reply], log: StepLog, keys: Sequence[str], last_
             log.clock(reply.step, reply.clock, reply.partition)
 
 
-def wire_query(trace: Trace, rules: Rules, switches: dict[str, str]) -> dict[str, object]:
+def wire_query(partitions: int, rules: Rules, switches: dict[str, str]) -> dict[str, object]:
     query = rules.query
     return {
         "kind": query.kind,
@@ -64,7 +64,7 @@ def wire_query(trace: Trace, rules: Rules, switches: dict[str, str]) -> dict[str
         "lateness": rules.lateness,
         "updates": query.transient,
         "ticks": query.clock == "ticks",
-        "partitions": trace.partition_count,
+        "partitions": partitions,
         "idleness": rules.idleness,
         "options": switches,
     }

@@ -12,8 +12,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from labkit.core import Unavailable
 from labkit.engines.common import tether
-from labkit.engines.task import Task, Unavailable
+from labkit.engines.task import Task
 
 OLDEST_JAVA = 17
 

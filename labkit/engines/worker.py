@@ -16,10 +16,11 @@ from typing import IO
 import msgspec
 import psutil
 
+from labkit.core import Failed
 from labkit.engines.common.tether import descendants, kill
 from labkit.engines.drivers import Launch
 from labkit.engines.protocol import Reply, read_reply
-from labkit.engines.task import Failed, Task
+from labkit.engines.task import Task
 from labkit.engines.tools import DETACHED
 
 START_SECONDS = 300.0

@@ -34,7 +34,7 @@ def draft_of(scenario: Scenario) -> Draft:
     when, arrived = ([*map(trace.when.in_full, column)] for column in (trace.times, trace.arrivals))
     columns = (when, trace.keys, values, trace.steps if trace.has_batches else (), trace.partitions, arrived)
     rows = [list(map(str, row)) for row in zip(*(column or blank for column in columns), strict=True)]
-    controls = query.settings() | {"kind": query.kind, "size": query.size, "slide": query.slide}
+    controls: Draft = query.settings() | {"kind": query.kind, "size": query.size, "slide": query.slide}
     del controls["window"]
     if "slide" not in query.windowing.lengths:  # ready for a change of kind
         controls["slide"] = max(query.size // 5, 1)

@@ -156,7 +156,7 @@ class Lab:
                 drawn_from = [(name, outcome.engine.source) for name, outcome in run.outcomes.items()]
                 sight = self._session, state["view"], state["key"], state["width"], drawn_from
                 if sight != self._sight:
-                    keys = [state["key"]] if state["key"] in run.trace.key_names else picture.busiest(run.trace)[:1] or [""]
+                    keys = [state["key"]] if state["key"] in run.trace.key_names else picture.busiest(run.trace)[:1]
                     self._sight, self._picture = sight, picture.picture(run, [state["view"]], keys, state["width"])
                 shown["picture"] = self._picture
             self._widget.shown = msgspec.json.encode(shown).decode()
@@ -203,7 +203,7 @@ class Lab:
             names = tuple(name for name in session.scenario.engines if name in findable)
             return session.scenario._replace(engines=names or MAIN).text().encode()
         if kind == "html":
-            drawn = picture.picture(run, picture.VIEWS, picture.busiest(run.trace)[:_PAGE_KEYS] or [""], 1200)
+            drawn = picture.picture(run, picture.VIEWS, picture.busiest(run.trace)[:_PAGE_KEYS], 1200)
             shown = {"picture": drawn | {"keys": drawn["keys"][:_PAGE_KEYS]}, "states": states, "problems": []}
             return page(self._widget.fixed, self._state["draft"], shown).encode()
         file = io.StringIO() if kind == "svg" else io.BytesIO()

@@ -10,8 +10,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from labkit import progress
-from labkit.errors import BadInput, EngineTrouble
+from labkit.core import BadInput, EngineTrouble
+from labkit.engines import progress
 from labkit.live import parts, recordings
 from labkit.live.evaluation import Evaluation, evaluation
 from labkit.live.plan import FRAMEWORKS, Plan, Several, plans
@@ -117,7 +117,7 @@ def _watching(name: str) -> Iterator[Watcher]:
         return
     from IPython.display import display
 
-    from labkit.charts.figure import LIVE
+    from labkit.views.figure import LIVE
 
     handle = display({"text/plain": ""}, raw=True, display_id=True)
     due = 0.0

@@ -9,10 +9,10 @@ from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
-from labkit.errors import BadInput
+from labkit.core import BadInput
 from labkit.live import parts
 from labkit.live.processes import LOOPBACK, Part, free_port, listens, ticks, wait_for
-from labkit.trace.kafka import PATIENCE, asking, check_topic, client_settings
+from labkit.readers.kafka import PATIENCE, asking, check_topic, client_settings
 
 BROKER_TIMEOUTS = {
     "group.initial.rebalance.delay.ms": 0,

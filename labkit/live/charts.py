@@ -7,13 +7,12 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from labkit.charts.axis import TimeAxis
-from labkit.charts.figure import Figure, Mark, figure, layers, legend
-from labkit.charts.theme import AMBER, BLUE, FAINT, GREEN, INK, QUIET, RED
+from labkit.api.trace import Trace
+from labkit.core import Query, plural, printable
+from labkit.drawing.axis import TimeAxis
+from labkit.drawing.theme import AMBER, BLUE, FAINT, GREEN, INK, QUIET, RED, Mark
 from labkit.live.evaluation import Evaluation, span
-from labkit.query import Query
-from labkit.trace import Trace
-from labkit.words import plural, printable
+from labkit.views.figure import Figure, figure, layers, legend, time_channel
 
 WIDTH, HEIGHT = 400, 150  # of a run's panel
 DEMO_WIDTH, LINE, MAX_USERS = 760, 17, 12
@@ -170,7 +169,7 @@ def demo_chart(trace: Trace, results: pd.DataFrame, query: Query, limit: int, so
         marks.append({"mark": "separator", "x": axis.x(axis.low), "x2": axis.x(axis.high), "y": top, "y2": top})
     height = max(top, 40)
     y_axis = alt.Y("y:Q", scale=alt.Scale(domain=[height, 0], nice=False), axis=None)
-    drawn = list(layers(marks or [{"mark": "counted"}], axis.channel(), y_axis).values())
+    drawn = list(layers(marks or [{"mark": "counted"}], time_channel(axis), y_axis).values())
     panel = alt.LayerChart(data=alt.NamedData("demo"), layer=drawn, width=DEMO_WIDTH, height=height)
     meanings = {"counted": "a trade", "span": "a closed window, with its count"}
     key, samples = legend("legend", meanings | {"alert": f"more than {limit} trades: an alert"}, DEMO_WIDTH)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from http.client import HTTPException
 from typing import Any, ClassVar
 
-from labkit.errors import BadInput
+from labkit.core import BadInput
 from labkit.live import parts
 from labkit.live.processes import LOOPBACK, Part, Process, free_port, listens, wait_for
 

@@ -15,17 +15,17 @@ from typing import Any
 import pandas as pd
 from confluent_kafka import Consumer, TopicPartition
 
-from labkit.engines.choice import choose
+from labkit.api.comparison import run
+from labkit.api.trace import Trace
+from labkit.core import BadInput, Duration, EngineTrouble, NoRows, Query, milliseconds
 from labkit.engines.protocol import wire_query
-from labkit.errors import BadInput, EngineTrouble, NoRows
 from labkit.live import parts, recordings
 from labkit.live.broker import Broker, Topics
 from labkit.live.processes import Part, ticks, wait_for
 from labkit.live.publish import publish
 from labkit.live.streams import start_instance
-from labkit.query import Duration, Query, milliseconds
-from labkit.runner import run
-from labkit.trace import Trace, kafka
+from labkit.model import Model, rules_of
+from labkit.readers import kafka
 
 TRADES, COUNTS = "stocks", "user-stock-counts"
 LIMIT = 3  # more trades than this in a window raise an alert
@@ -124,7 +124,7 @@ class FraudDemo(Part):
 
     def _repr_mimebundle_(self, **_: Any) -> Any:
         """The panel, with a picture for a notebook whose kernel has gone."""
-        from labkit.charts.figure import LIVE
+        from labkit.views.figure import LIVE
 
         if not self._group:
             return None
@@ -195,8 +195,7 @@ class FraudDemo(Part):
             self._stack.callback(topics.remove, self._name)
         for topic in (TRADES, COUNTS):
             topics.make(topic, 1)
-        (choice,), trace = choose("kafka"), Trace.parse("time\n0")
-        query = wire_query(trace, choice.rules(self.query), {})
+        query = wire_query(1, rules_of(Model.named("kafka"), self.query), {})
         settings = {"name": self._name, "kafka": self._address, "query": query, "limit": LIMIT}
         self._app = start_instance(self._processes, "application", "FraudJob", settings)
         self._stack.callback(self._app.kill)
@@ -206,8 +205,7 @@ class FraudDemo(Part):
         self._stack.close()
 
     def _refuse(self, trace: Trace) -> None:
-        (choice,) = choose("kafka")
-        if isinstance(trace, Trace) and (why := choice.engine.refusal(trace, choice.rules(self.query))):
+        if isinstance(trace, Trace) and (why := Model.named("kafka").refusal(trace, self.query)):
             raise BadInput(why)
 
     def _size(self) -> int:

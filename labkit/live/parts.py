@@ -8,16 +8,16 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from labkit import progress
+from labkit.core import CATALOG, EngineTrouble, Unavailable
+from labkit.engines import progress
 from labkit.engines.build import GSON, Artifact, compile_java, fetch, made, once
-from labkit.engines.catalog import ENGINES
 from labkit.engines.drivers import PythonDriver, fingerprint
-from labkit.engines.task import Task, Unavailable
+from labkit.engines.real import DRIVERS
+from labkit.engines.task import Task
 from labkit.engines.tools import find_jdk, find_maven
-from labkit.errors import EngineTrouble
 from labkit.paths import cache_dir
 
-KAFKA, FLINK, SPARK = (ENGINES[name].version for name in ("kafka", "flink", "spark"))
+KAFKA, FLINK, SPARK = (CATALOG[name].version for name in ("kafka", "flink", "spark"))
 VERSIONS = {"kafka": KAFKA, "flink": FLINK, "spark": SPARK, "flink-connector": "5.0.0-2.2", "zookeeper": "3.9.6"}
 
 _HERE = Path(__file__).parent
@@ -54,7 +54,7 @@ PARTS = {part: VERSIONS.get(part, KAFKA) for part in _JARS}
 def distribution(part: str) -> Path:
     """The folder of Flink's or Spark's own jars, in its Python package."""
     engine, folder = _PACKAGES[part]
-    driver = ENGINES[engine].driver
+    driver = DRIVERS[engine]
     assert isinstance(driver, PythonDriver)
     driver.check_extra(VERSIONS[part])
     return Path(str(importlib.metadata.distribution(driver.package).locate_file(folder)))

@@ -9,12 +9,10 @@ from typing import Any
 
 import msgspec
 
-from labkit.errors import BadInput
+from labkit.core import BadInput, Duration, listing, milliseconds
 from labkit.live.cluster import MAX_WORKERS
 from labkit.live.generator import RECORDS_A_SITE
-from labkit.query import Duration, milliseconds
-from labkit.trace.kafka import client_settings
-from labkit.words import listing
+from labkit.readers.kafka import client_settings
 
 AT_LEAST_ONCE, EXACTLY_ONCE = GUARANTEES = ("at-least-once", "exactly-once")
 PIPELINES = ("ingest", "parse", "join", "tumbling", "sliding")

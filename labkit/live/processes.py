@@ -16,9 +16,9 @@ from typing import Self
 import psutil
 from filelock import FileLock, Timeout
 
+from labkit.core import BadInput, EngineTrouble
 from labkit.engines.common.tether import descendants, kill
 from labkit.engines.tools import DETACHED, find_jdk
-from labkit.errors import BadInput, EngineTrouble
 from labkit.live import parts
 from labkit.paths import cache_dir
 

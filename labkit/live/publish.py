@@ -5,10 +5,10 @@ import time
 import msgspec
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
-from labkit.errors import BadInput
+from labkit.api.trace import Trace
+from labkit.core import BadInput
 from labkit.live.broker import Topics
-from labkit.trace import Trace
-from labkit.trace.kafka import ORDER, PATIENCE, asking, check_topic, client_settings
+from labkit.readers.kafka import ORDER, PATIENCE, asking, check_topic, client_settings
 
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 

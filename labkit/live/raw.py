@@ -12,10 +12,10 @@ import msgspec
 import pandas as pd
 import psutil
 
-from labkit.errors import BadInput
+from labkit.core import BadInput
 from labkit.live.plan import Plan
-from labkit.manifest import FORMAT, digest
 from labkit.paths import read_bytes
+from labkit.tools.manifest import FORMAT, digest
 
 PROCESS_COLUMNS = ["time", "process", "pid", "framework", "cpu", "memory", "heap", "gc"]
 _TABLES = ("outputs", "load", "processes", "events")

@@ -4,13 +4,12 @@ from collections.abc import Iterable
 
 import msgspec
 
-from labkit.engines.task import Unavailable
-from labkit.errors import BadInput
+from labkit.core import BadInput, Unavailable
+from labkit.engines.settings import SETTINGS
 from labkit.live import parts
 from labkit.live.evaluation import Evaluation
 from labkit.live.plan import FRAMEWORKS, RUNBOOKS, Plan
 from labkit.paths import bundled
-from labkit.settings import SETTINGS
 
 FILE = bundled("data") / "live.jsonl"
 

@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from msgspec.structs import replace
 
-from labkit.display import Shown
-from labkit.errors import BadInput
+from labkit.core import BadInput, listing, plural
 from labkit.live.evaluation import MOST_BEHIND, Evaluation, span
 from labkit.live.plan import EXACTLY_ONCE, FRAMEWORKS, RUNBOOKS, Plan
 from labkit.live.reference import VERDICTS
-from labkit.words import listing, plural
+from labkit.views.display import Shown
 
 if TYPE_CHECKING:
     import altair as alt

@@ -12,7 +12,7 @@ from typing import TypeVar
 import pandas as pd
 import psutil
 
-from labkit.errors import EngineTrouble
+from labkit.core import EngineTrouble
 from labkit.live import parts
 from labkit.live.broker import BROKER_TIMEOUTS, Broker
 from labkit.live.cluster import Cluster
@@ -23,7 +23,7 @@ from labkit.live.raw import PROCESS_COLUMNS, Clock, Manifest, Raw, cores, machin
 from labkit.live.spark import DStreamsCluster, SparkCluster
 from labkit.live.streams import GuestInstances, StreamsInstances
 from labkit.live.traffic import Traffic
-from labkit.manifest import versions
+from labkit.tools.manifest import versions
 
 _CLUSTERS = {"flink": FlinkCluster, "kafka": StreamsInstances, "spark": SparkCluster, "dstreams": DStreamsCluster}
 _LOG_BYTES = 200_000  # of the end of each log

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from labkit.errors import BadInput
+from labkit.core import BadInput
 from labkit.live import parts
 from labkit.live.cluster import Cluster, Job, ask
 from labkit.live.processes import LOOPBACK, Process, free_port, wait_for

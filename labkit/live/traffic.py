@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.json
 import pyarrow.parquet as pq
 
-from labkit.errors import EngineTrouble
+from labkit.core import EngineTrouble
 from labkit.live.broker import Topics
 from labkit.live.generator import BAD, LANES
 from labkit.live.plan import Plan
 from labkit.live.processes import Part
-from labkit.trace import kafka
+from labkit.readers import kafka
 
 FIGURES = ("flow", "speed", "flow2", "speed2")
 _WHOLE = ("start", "end", "input", "count", "appended", "seen")

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from labkit.trace import cells
+from labkit.core import BadInput, Trace, TraceWarning, option, plural
 from labkit.core.trace import number_steps
-from labkit.trace.options import Options, option
-from labkit.trace.table import Cells, Table
-from labkit.trace.times import times
-from labkit.core import BadInput, Trace, TraceWarning, plural
+from labkit.readers import cells
+from labkit.readers.options import Options
+from labkit.readers.table import Cells, Table
+from labkit.readers.times import times
 
 
 def arrival_order(table: Table, column: Cells, options: Options, dated: bool) -> tuple[Any, Any]:

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
-from labkit.dates import zone_named
-from labkit.trace.options import Options, option
-from labkit.trace.table import Cells, Table, matching
+from labkit.core import option, zone_named
+from labkit.readers.options import Options
+from labkit.readers.table import Cells, Table, matching
 
 _ZONED = (
     r"^(?P<local>.*?[0-9]:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[AaPp]\.?[Mm]\.?)?) ?"

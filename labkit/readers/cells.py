@@ -8,11 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from labkit.errors import BadInput
-from labkit.trace.numbers import LARGEST, numbers
-from labkit.trace.options import MAX_PARTITIONS, Options, option
-from labkit.trace.table import Cells, Table
-from labkit.words import listing, plural, printable
+from labkit.core import BadInput, listing, option, plural, printable
+from labkit.readers.numbers import LARGEST, numbers
+from labkit.readers.options import MAX_PARTITIONS, Options
+from labkit.readers.table import Cells, Table
 
 MAX_SCALE = 6
 BLANK_GROUP = "(blank)"

@@ -4,9 +4,9 @@ import re
 
 import pyarrow as pa
 
-from labkit.errors import BadInput
-from labkit.trace.nested import opened
-from labkit.trace.table import Table
+from labkit.core import BadInput
+from labkit.readers.nested import opened
+from labkit.readers.table import Table
 
 STAMPED = re.compile(r"^(?:CreateTime|LogAppendTime):(-?[0-9]+)(\t| *[^\w\s{\[]+ *| )", re.MULTILINE)
 _CHATTER = re.compile(r"\s*$|(\^C)?Processed a total of|\[[-0-9]{10} [0-9:,]+\] |(Option|Warning:|The consumer) ")

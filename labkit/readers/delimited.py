@@ -13,9 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from labkit.errors import BadInput, NoRows
-from labkit.trace.table import Table, check_size, named
-from labkit.words import listing, plural
+from labkit.core import BadInput, NoRows, listing, plural
+from labkit.readers.table import Table, check_size, named
 
 _HEAD = 60  # records that settle the separator and the header
 _POSITIONS = ["time", "key", "value"]

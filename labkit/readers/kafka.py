@@ -14,12 +14,10 @@ from typing import Any
 import pandas as pd
 from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME, Consumer, KafkaError, KafkaException, Message, TopicPartition
 
-from labkit.dates import zone_named
-from labkit.errors import BadInput, NoRows
-from labkit.trace import nested
-from labkit.trace.options import Options
-from labkit.trace.table import Table, check_size
-from labkit.words import plural, printable
+from labkit.core import BadInput, NoRows, plural, printable, zone_named
+from labkit.readers import nested
+from labkit.readers.options import Options
+from labkit.readers.table import Table, check_size
 
 PATIENCE = 15  # seconds
 ORDER = "labkit-order"  # the header of a row that the lab published. It names the topic, as jobs pass headers on.

@@ -7,9 +7,8 @@ from contextlib import suppress
 
 import msgspec
 
-from labkit.errors import BadInput, NoRows
-from labkit.trace.table import Table, check_size, named, position
-from labkit.words import plural
+from labkit.core import BadInput, NoRows, plural
+from labkit.readers.table import Table, check_size, named, position
 
 _SAMPLE = 1000  # records that settle which list holds the events
 _SPACE = re.compile(r"(?:\s|% .*)*")  # and kcat's own remarks

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from labkit.trace.options import option
-from labkit.trace.table import Cells, Table, matching
+from labkit.core import option
+from labkit.readers.table import Cells, Table, matching
 
 LARGEST = 2**63 - 1
 LOOKS_NUMERIC = r"[-+−]?[0-9., '’\x{a0}\x{202f}]+([eE][-+]?[0-9]+)?"  # noqa: RUF001

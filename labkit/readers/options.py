@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 
-from labkit.dates import zone_named
-from labkit.errors import BadInput
-from labkit.query import Duration
-from labkit.words import listing
+from labkit.core import BadInput, Duration, listing, zone_named
 
 MAX_PARTITIONS = 1000
 _CHOICES = {

@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from labkit.errors import BadInput
-from labkit.trace import sources
-from labkit.trace.numbers import numbers, with_points
-from labkit.trace.options import Options
-from labkit.trace.table import Cells, Table, matching, named, position
-from labkit.trace.times import times
-from labkit.words import listing
+from labkit.core import BadInput, listing
+from labkit.readers import sources
+from labkit.readers.numbers import numbers, with_points
+from labkit.readers.options import Options
+from labkit.readers.table import Cells, Table, matching, named, position
+from labkit.readers.times import times
 
 Source = str | os.PathLike[str] | pd.DataFrame
 Columns = Mapping[str, str | Sequence[str]]

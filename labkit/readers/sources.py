@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labkit.paths import decoded, read_bytes
-from labkit.trace import console, delimited, nested, typed
-from labkit.trace.options import Options
-from labkit.trace.table import Table, check_size, named
+from labkit.readers import console, delimited, nested, typed
+from labkit.readers.options import Options
+from labkit.readers.table import Table, check_size, named
 
 _JSON = re.compile(r'(?:\s|% .*\n)*(\{|\[\s*([{\[\]"]|-?[0-9.]+\s*[,\]]))')
 

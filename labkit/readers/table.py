@@ -9,9 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from labkit.errors import BadInput, NoRows
-from labkit.trace.options import option
-from labkit.words import listing, printable
+from labkit.core import BadInput, NoRows, listing, option, printable
 
 MAX_ROWS = 5_000_000
 

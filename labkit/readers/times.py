@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from labkit.trace.calendar import instants
-from labkit.trace.numbers import LOOKS_NUMERIC, numbers
-from labkit.trace.options import Options, option
-from labkit.trace.table import Cells, Table, matching, named
-from labkit.words import plural
+from labkit.core import option, plural
+from labkit.readers.calendar import instants
+from labkit.readers.numbers import LOOKS_NUMERIC, numbers
+from labkit.readers.options import Options
+from labkit.readers.table import Cells, Table, matching, named
 
 MAX_TIME = 10**14  # ms either side of 1970; with the flush added it still fits every engine's timestamps
 REAL_DATES = 10**11  # ms: 1973. Numbers from here on are shown as dates.

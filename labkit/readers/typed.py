@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from labkit.errors import BadInput
-from labkit.trace.nested import as_text
-from labkit.trace.table import Cells, Table, check_size
+from labkit.core import BadInput
+from labkit.readers.nested import as_text
+from labkit.readers.table import Cells, Table, check_size
 
 
 def from_parquet(data: bytes, source: str) -> Table:

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from labkit.core import BadInput, Emission, Query, Trace, spell
-from labkit.core import CATALOG
+from labkit.core import CATALOG, BadInput, Emission, Query, Trace, spell
 from labkit.engines import progress
 from labkit.model import Builtin, Engine, Model, Outcome, predict, remarks, rules_of
 from labkit.tools.delays import ideal_of

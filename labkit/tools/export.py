@@ -34,7 +34,7 @@ def export(run: Analysis, name: str, folder: str | os.PathLike[str] | None) -> P
     names = {
         key: re.sub("^(-|t(?=ick$))", lambda m: f"%{ord(m[0]):02X}", quote(key, safe="")) for key in trace.key_names
     }
-    settings = wire_query(trace, outcome.rules, engine.switches)
+    settings = wire_query(trace.partition_count, outcome.rules, engine.switches)
     files, facts = (
         _java(driver, engine, settings) if isinstance(driver, JavaDriver) else _python(driver, engine, settings)
     )

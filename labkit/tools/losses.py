@@ -18,7 +18,7 @@ def members(emissions: Iterable[Emission], rules: Rules) -> Members:
     """The rows that each window ever held, by key, start and true end."""
     found: Members = {}
     past_label = rules.windowing.past_label
-    for each in {id(each.members): each for each in emissions}.values():  # of those that share members, the last
+    for each in {(each.window, id(each.members)): each for each in emissions}.values():  # the last holds the most
         window = each.key, each.start, each.end + past_label
         found[window] = tuple(sorted({*found[window], *each.rows})) if window in found else each.rows
     return found

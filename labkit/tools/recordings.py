@@ -20,7 +20,7 @@ class Line(msgspec.Struct, omit_defaults=True):
     example: str
     query: dict[str, Any]
     engine: str  # with its version
-    emissions: list[tuple[int, int, int, str, tuple[int, ...], int, bool]]  # step, start, end, key, rows, total, retracts
+    emissions: list[tuple[int, int, int, str, tuple[int, ...], int, bool]]
     clocks: dict[int, int]
     partition_clocks: dict[int, dict[int, int]] = {}
 

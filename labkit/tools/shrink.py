@@ -36,7 +36,7 @@ def shrink(
 
     if not duel.wanted and len(trace) <= MOST_ROWS_WITHOUT_MODELS and strays(trace):
         return _kept(duel, trace, fewest(trace, rows, strays), UNEXPLAINED)
-    finding = f"the models of {duel.names} do not differ" if duel.has_models else f"{duel.names} were not seen to differ"
+    finding = f"the models of {duel.names} do not differ" if duel.has_models else "no difference was found"
     message = f"Nothing to shrink: {finding} here" + (f" for the cause {cause}." if cause else ".")
     if len(trace) > MOST_ROWS_WITHOUT_MODELS:
         message += f" Past {MOST_ROWS_WITHOUT_MODELS} rows, the real engines are not searched."

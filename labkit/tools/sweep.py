@@ -49,7 +49,7 @@ class Costs:
         return self._scores[rules]
 
     def smallest(self, completeness: float, cache: bool) -> Iterator[tuple[object, ...]]:
-        """(engine, delay, rows lost, completeness, source, message). The models find a delay, and the engines run it."""
+        """(engine, delay, rows lost, completeness, source, message). The real engines run what the models find."""
         spare = int(round((1 - completeness) * self._counted, 6))
         one_of_each = {rules: name for name, rules in self._rules.items()}
         by_rules = {rules: self._least_delay(name, spare) for rules, name in one_of_each.items()}
@@ -94,8 +94,8 @@ class Costs:
         ideal = self._ideals[held]
         lost = losses(members(log.emissions, rules), ideal, rules)
         first = {each.window: each.step for each in reversed(log.emissions)}
-        now, flush = self._wall_clock, self.trace.flush_step
-        waits = [now[step - 1] - end - rules.windowing.past_label for (_, _, end), step in first.items() if step != flush]
+        now, flush, past_label = self._wall_clock, self.trace.flush_step, rules.windowing.past_label
+        waits = [now[step - 1] - end - past_label for (_, _, end), step in first.items() if step != flush]
         median, p99 = np.quantile(waits, [0.5, 0.99], method="higher").tolist() if waits else (None, None)
         complete = 1 - len(lost.rows) / max(self._counted, 1)
         return Score(len(lost.rows), complete, lost.windows, len(ideal), median, p99, len(first) - len(waits))

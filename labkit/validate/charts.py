@@ -7,14 +7,12 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from labkit.charts.axis import TimeAxis, labelled
-from labkit.charts.figure import Figure, Mark, canvas, figure, layers, legend
-from labkit.charts.sweep import COLOURS, SHAPES
-from labkit.charts.theme import FAINT, text_width
-from labkit.dates import Dates
-from labkit.errors import BadInput
-from labkit.trace.output import Line
-from labkit.words import listing, percent, printable
+from labkit.core import BadInput, Dates, listing, percent, printable
+from labkit.drawing.axis import TimeAxis
+from labkit.drawing.theme import FAINT, Mark, text_width
+from labkit.readers.output import Line
+from labkit.views.figure import Figure, canvas, figure, labelled, layers, legend, time_channel
+from labkit.views.sweep import COLOURS, SHAPES
 
 Cells = Mapping[tuple[Any, ...], Line]  # by place: case, topology, key, start, end
 
@@ -69,7 +67,7 @@ def moved_chart(wanted: Cells, found: Cells, wrong: pd.DataFrame, case: str | No
         if text and pitch > axis.ms(18):
             marks.append({"mark": "figure", "x": axis.x(start + pitch / 2), "y": (line + 0.5) * LINE, "text": text})
 
-    drawn = list(layers(marks, axis.channel(), alt.Y("y:Q", scale=None)).values())
+    drawn = list(layers(marks, time_channel(axis), alt.Y("y:Q", scale=None)).values())
     grid = alt.LayerChart(data=alt.NamedData("cells"), layer=drawn, width=axis.width, height=len(keys) * LINE)
     used = {mark["mark"] for mark in marks}
     key_chart, key_marks = legend("key", {name: text for name, text in _LEGEND.items() if name in used}, axis.width)

@@ -3,21 +3,22 @@
 import inspect
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from labkit import progress, runner
-from labkit.engines import pool
-from labkit.engines.choice import Choice, choose_one
+from labkit.core import BadInput, EngineTrouble, listing, printable
+from labkit.engines import progress
 from labkit.engines.protocol import wire_query
-from labkit.errors import BadInput, EngineTrouble
-from labkit.steplog import remarks
-from labkit.trace.numbers import LARGEST
+from labkit.engines.real import RealEngine
+from labkit.engines.task import Task, start
+from labkit.model import Outcome, remarks, rules_of
+from labkit.readers.numbers import LARGEST
+from labkit.tools.run import checked as check_size
 from labkit.validate.events import Events, checked
 from labkit.validate.pipeline import Pipeline, reference
-from labkit.words import listing, printable
 
 Engine = str | Callable[..., pd.DataFrame]
 
@@ -52,30 +53,30 @@ def run(
     if parallelism not in range(1, MAX_PARALLELISM + 1):
         raise BadInput(f"parallelism is from 1 to {MAX_PARALLELISM}, not {parallelism!r}.")
     for case in cases.values():
-        runner.checked(case, pipeline.query)
+        check_size(case, pipeline.query)
     if callable(engine):
         cells = pd.concat(_plugged_in(engine, each, pipeline).assign(case=name) for name, each in cases.items())
     else:
-        choice = chosen(engine)
-        if pipeline.prepare and choice:
+        real = chosen(engine)
+        if pipeline.prepare and real:
             raise BadInput(f"{engine} has no job for the topology {pipeline.topology}. Pass an engine of your own.")
         if prepare := pipeline.prepare:
             cases = {name: Events.from_frame(prepare(each.to_frame())) for name, each in cases.items()}
         rows, keys, scale = _numbered(cases, pipeline)
-        found = _natively(choice, rows, len(keys), pipeline, int(parallelism)) if choice else reference(rows, pipeline)
+        found = _natively(real, rows, len(keys), pipeline, int(parallelism)) if real else reference(rows, pipeline)
         named = [keys[code] for code in found["key"].tolist()]
         totals: list[Any] = [Decimal(f"{units}e-{scale}") for units in found["units"].tolist()]
         cells = found.assign(case=[case for case, _ in named], key=[key for _, key in named], total=totals)
     return cells.assign(topology=pipeline.topology)[CELL].sort_values(["case", "key", "start"], ignore_index=True)
 
 
-def chosen(engine: str) -> Choice | None:
+def chosen(engine: str) -> RealEngine | None:
     """None for the reference."""
     if engine == "reference":
         return None
     if str(engine).partition("@")[0] not in NATIVE or ":" in engine:
         raise BadInput(f"Pipelines run on {listing(PATHS, 'or')}, or on a function of your own, not on {engine!r}.")
-    return choose_one(engine)
+    return RealEngine.named(engine)
 
 
 def _numbered(cases: Mapping[str, Events], pipeline: Pipeline) -> tuple[pd.DataFrame, list[tuple[str, str]], int]:
@@ -111,11 +112,11 @@ def _check_copies(frame: pd.DataFrame, events: Events, pipeline: Pipeline) -> No
         )
 
 
-def _natively(choice: Choice, rows: pd.DataFrame, keys: int, pipeline: Pipeline, parallelism: int) -> pd.DataFrame:
+def _natively(real: RealEngine, rows: pd.DataFrame, keys: int, pipeline: Pipeline, parallelism: int) -> pd.DataFrame:
     times = rows[["time", "arrival"]].to_numpy()
     first, last, size = int(times.min()), int(times.max()), 2 * pipeline.query.size
-    if first < (size if choice.name == "kafka" and pipeline.query.windows_a_row > 1 else 0):
-        raise BadInput(f"{choice.asked} cannot count a time of {first}, so near to 0 or below it. Shift the times.")
+    if first < (size if real.product == "kafka" and pipeline.query.windows_a_row > 1 else 0):
+        raise BadInput(f"{real.name} cannot count a time of {first}, so near to 0 or below it. Shift the times.")
     held = pipeline.query.but(delay=last - first + size)
     flush, ahead = len(rows) + 1, last + held.delay + 2 * size
     number = np.arange(1, flush)
@@ -131,19 +132,14 @@ def _natively(choice: Choice, rows: pd.DataFrame, keys: int, pipeline: Pipeline,
         "min_version": str(pipeline.min_version),
         "parallelism": str(parallelism),
     }
-    stand_in = Events((first,), ("",), (0,), (1,))  # the request needs only to know that there is one partition
-    outcome = choice.outcome(stand_in, held)
-    query = wire_query(stand_in, outcome.rules, options)
-    job = pool.Job(choice, outcome, [str(code) for code in range(keys)], len(rows), "validate", query, text.encode())
-    job.silence = max(job.silence, len(rows) / 1000)  # nothing comes out until the flush
-    try:
-        progress.watch({choice.asked: (pool.enqueue(job).future, job.task)}, len(rows))
-    except BaseException:
-        job.abort()
-        raise
-    if (outcome := job.future.result()).state != "ok":
+    planned, task = Outcome(real, rules_of(real, held)), Task()
+    task.most_silence = max(task.most_silence, len(rows) / 1000)  # nothing comes out until the flush
+    settings, names = wire_query(1, planned.rules, options), [str(code) for code in range(keys)]
+    future = start(planned, partial(real.request, "validate", settings, text.encode(), names, len(rows), task))
+    progress.watch({real.name: (future, task)}, len(rows))
+    if (outcome := future.result()).state != "ok":
         raise EngineTrouble(remarks([outcome])[0])
-    cells = [(int(e.key), e.start, e.end, len(e.rows), e.units) for e in outcome.log.emissions]
+    cells = [(int(e.key), e.start, e.end, e.count, e.units) for e in outcome.log.emissions]
     return pd.DataFrame(cells, columns=["key", "start", "end", "count", "units"])
 
 

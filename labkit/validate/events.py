@@ -13,12 +13,11 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from labkit.errors import BadInput, TraceWarning
-from labkit.trace import Trace
-from labkit.trace.build import arrival_order, fields_of
-from labkit.trace.options import Options
-from labkit.trace.table import Table, matching
-from labkit.words import listing
+from labkit.api.trace import Trace
+from labkit.core import BadInput, TraceWarning, listing
+from labkit.readers.build import arrival_order, fields_of
+from labkit.readers.options import Options
+from labkit.readers.table import Table, matching
 
 FORMAT = 1
 

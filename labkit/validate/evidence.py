@@ -6,10 +6,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from labkit.errors import BadInput
-from labkit.manifest import FORMAT, digest, versions
+from labkit.core import BadInput, listing, plural
 from labkit.paths import read_text
-from labkit.words import listing, plural
+from labkit.tools.manifest import FORMAT, digest, versions
 
 Runs = list[dict[str, Any]]
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from labkit.display import Shown
-from labkit.words import listing, percent, plural
+from labkit.core import listing, percent, plural
+from labkit.views.display import Shown
 
 if TYPE_CHECKING:
     import altair as alt

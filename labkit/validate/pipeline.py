@@ -7,9 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from labkit.errors import BadInput
-from labkit.query import Query
-from labkit.words import listing
+from labkit.core import BadInput, Query, listing
 
 TOPOLOGIES = ("window", "dedup", "guard", "guard+dedup")
 MUTANTS = {  # each with the topology that it is planted in

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from labkit.errors import BadInput
+from labkit.core import BadInput, listing
 from labkit.validate.engines import Engine, run
 from labkit.validate.events import Events, checked
 from labkit.validate.pipeline import Pipeline
 from labkit.validate.validator import check
-from labkit.words import listing
 
 Undo = Callable[[pd.DataFrame], pd.DataFrame]
 FollowUp = tuple[Events, Undo]  # the changed input, and what turns its output back into the first one's

@@ -12,12 +12,10 @@ from typing import Any
 
 import pandas as pd
 
-from labkit import progress
-from labkit.engines import pool
-from labkit.engines.task import Unavailable
-from labkit.errors import BadInput
-from labkit.settings import SETTINGS
-from labkit.trace.table import MAX_ROWS
+from labkit.core import BadInput, Unavailable, listing
+from labkit.engines import pool, progress
+from labkit.engines.settings import SETTINGS
+from labkit.readers.table import MAX_ROWS
 from labkit.validate.engines import MAX_PARALLELISM, PATHS, Engine, chosen, run
 from labkit.validate.events import Events
 from labkit.validate.evidence import Evidence, Runs
@@ -26,7 +24,6 @@ from labkit.validate.pipeline import MUTANTS, Pipeline
 from labkit.validate.relations import RELATIONS, broken
 from labkit.validate.validator import Check, check, fails, name_of
 from labkit.validate.workloads import WORKLOADS, workload
-from labkit.words import listing
 
 Maker = Callable[..., Events]  # takes seed= and events=
 Workload = str | Maker

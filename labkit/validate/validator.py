@@ -10,12 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from labkit.dates import Dates
-from labkit.display import Shown
-from labkit.errors import BadInput, NoRows
-from labkit.trace.options import Options
-from labkit.trace.output import Columns, Line, Output, Source, check_names, how_to_name, is_header, read_output
-from labkit.words import listing, plural
+from labkit.core import BadInput, Dates, NoRows, listing, plural
+from labkit.readers.options import Options
+from labkit.readers.output import Columns, Line, Output, Source, check_names, how_to_name, is_header, read_output
+from labkit.views.display import Shown
 
 if TYPE_CHECKING:
     import altair as alt

@@ -16,11 +16,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from labkit.errors import BadInput
+from labkit.core import BadInput, listing
 from labkit.paths import read_bytes
-from labkit.trace.table import MAX_ROWS
+from labkit.readers.table import MAX_ROWS
 from labkit.validate.events import Events
-from labkit.words import listing
 
 _ENDINGS = {  # of the columns' names in the trip records of New York City's Taxi and Limousine Commission
     "time": ("pickup_datetime",),

@@ -1,16 +1,13 @@
 """How far rows lag: as a tail, and along the trace."""
 
-from collections.abc import Iterator
 from math import ceil, floor, log10
 
 import altair as alt
 import numpy as np
-import pandas as pd
 
-from labkit.core import UNITS, listing, percent, plural, roughly, spell
+from labkit.core import roughly, spell
 from labkit.drawing.theme import BLUE, FAINT
 from labkit.tools.disorder import Lags
-from labkit.views.display import Shown
 from labkit.views.figure import Figure, figure, labelled, panel_title
 
 WIDTH, HEIGHT, POINTS = 380, 210, 150

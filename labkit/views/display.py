@@ -47,7 +47,7 @@ class Shown:
             else _text(part).to_html(index=False, border=0).replace("<table", '<table style="margin-left:0"', 1)
             for part in parts
         )
-        return f'<div {PLAIN_TEXT}><b>{escape(str(title))}</b>{body}</div>'
+        return f"<div {PLAIN_TEXT}><b>{escape(str(title))}</b>{body}</div>"
 
 
 def _text(frame: pd.DataFrame) -> pd.DataFrame:
