@@ -22,11 +22,15 @@ WITH_NODE := PATH="$$PATH:$(CURDIR)/.node/bin"
 # pip compiles nothing, which halves the set-up. So Python must be free to keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: lab test test-live lint lint-js conformance benchmark notebooks
+.PHONY: lab quick test test-live lint lint-js conformance benchmark notebooks
 
 lab: $(READY)
 	-$(BIN)/labkit engines --install --engines beam,flink,spark,kafka,storm
 	$(BIN)/labkit lab notebooks
+
+# All that needs no JVM and no browser.
+quick: lint
+	$(BIN)/pytest --quiet --numprocesses 2 -m "not engines and not slow"
 
 test: lint
 	$(BIN)/labkit engines --install
@@ -55,6 +59,7 @@ benchmark: $(READY)
 	$(BIN)/python benchmarks/models.py
 	$(BIN)/python benchmarks/lab.py
 	$(BIN)/python benchmarks/streams.py
+	$(BIN)/python benchmarks/transient.py
 	$(BIN)/python benchmarks/validation.py
 	$(BIN)/python benchmarks/generator.py
 

@@ -5,12 +5,9 @@ import subprocess
 import sys
 from functools import partial
 
-from report import head, line, median_seconds, peak_bytes, seconds
+from report import MODELS, head, line, median_seconds, peak_bytes, seconds
 
 import labkit as lk
-from labkit.core import MAIN
-
-MODELS = [f"{engine}-model" for engine in MAIN]
 
 
 def stream(rows: int) -> lk.Trace:

@@ -8,6 +8,10 @@ from contextlib import contextmanager
 
 import psutil
 
+# Named here, and not imported, so that beside.py can run the same scripts on an earlier labkit.
+MAIN = ("beam", "flink", "spark", "kafka", "storm")
+MODELS = [f"{engine}-model" for engine in MAIN]
+
 
 def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()

@@ -9,13 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
-from report import head, line, median_seconds, peak_bytes, seconds
+from report import MODELS, head, line, median_seconds, peak_bytes, seconds
 
 import labkit as lk
 from labkit.engines import pool
-from labkit.core import MAIN
 
-MODELS = [f"{engine}-model" for engine in MAIN]
 QUERY = lk.Query("tumbling:1s", delay=100)
 
 

@@ -7,12 +7,15 @@ from labkit.analysis.groups import Group, Holding, holding
 from labkit.analysis.results import Results, results
 from labkit.core import Emission, Trace
 from labkit.model import Refusal, Rules, predict
+from labkit.model.watermark import runs_apart
 
 
 class Forecast:
     def __init__(self, trace: Trace, rules: Rules) -> None:
         self.trace, self.rules = trace, rules
-        self.log, self._refusals, self._watermarks = predict(trace, rules)
+        # These are the only rules whose reasons rest on the clocks, and a search is quicker without.
+        needs_clocks = runs_apart(trace, rules) or rules.profile.fires_in == "next_step"
+        self.log, self._refusals, self._watermarks = predict(trace, rules, clocks=needs_clocks)
 
     @cached_property
     def results(self) -> Results:

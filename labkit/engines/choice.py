@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from labkit.core import BadInput
-from labkit.core.naming import CHOOSE, read_name, split_names
+from labkit.core.naming import CHOOSE, split_names
 from labkit.engines import own
 from labkit.engines.real import RealEngine
-from labkit.model import AXES, Engine, Model, Profile
+from labkit.model import Engine, Model, Profile
+from labkit.model.profile import read_engine
 
 One = str | Profile | Engine
 Engines = One | Iterable[One]
@@ -40,7 +41,7 @@ def choose_one(engine: One) -> Engine:
 
 def _named(text: str) -> Engine:
     try:
-        return Model.named(text) if read_name(text, AXES).is_model else RealEngine.named(text)
+        return Model.named(text) if read_engine(text)[0].is_model else RealEngine.named(text)
     except BadInput:
         if text in own.installed():
             return own.load(text)

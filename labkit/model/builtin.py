@@ -6,10 +6,9 @@ from typing import Self
 
 from labkit.core import CATALOG, BadInput, Query, StepLog, Trace
 from labkit.core.catalog import Request
-from labkit.core.naming import read_name
 from labkit.model.engine import Engine, rules_of
 from labkit.model.operator import predict
-from labkit.model.profile import AXES, Profile, profile_for
+from labkit.model.profile import Profile, read_engine
 
 
 @dataclass
@@ -23,8 +22,8 @@ class Builtin(Engine):
     @classmethod
     def named(cls, text: str) -> Self:
         """From `name[@version][:option=value]...`."""
-        name = read_name(text, AXES)
-        return cls(text, profile_for(name, text), name.product, name.version, name.options)
+        name, profile = read_engine(text)
+        return cls(text, profile, name.product, name.version, name.options)
 
     @property
     def title(self) -> str:

@@ -4,6 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Literal
 
 from labkit.core import FOREVER, Query, StepLog, Trace, Unavailable, listing, milliseconds, printable, spell
@@ -46,12 +47,16 @@ class Engine(ABC):
 
 def rules_of(engine: Engine, query: Query) -> Rules:
     """With no profile they are the defaults, which serve only to read and draw the engine's labels."""
-    profile = engine.profile or Profile()
-    if profile.fires_at_with_ticks:
-        profile = profile.but(fires_at=profile.fires_at_with_ticks if query.clock == "ticks" else profile.fires_at)
     durations = {"delay": query.delay, "lateness": query.lateness, "idleness": 0}
     for name in durations.keys() & engine.options.keys():
         durations[name] = FOREVER if engine.options[name] == "inf" else milliseconds(engine.options[name], name)
+    return _rules(engine.profile or Profile(), query, **durations)
+
+
+@lru_cache
+def _rules(profile: Profile, query: Query, **durations: int) -> Rules:
+    if profile.fires_at_with_ticks:
+        profile = profile.but(fires_at=profile.fires_at_with_ticks if query.clock == "ticks" else profile.fires_at)
     return Rules(profile, query, **durations)
 
 

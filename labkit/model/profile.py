@@ -1,6 +1,7 @@
 """An engine's rules, as data. Each axis is one record: its default, its title, when it matters, and its values."""
 
 from dataclasses import dataclass, field, fields, replace
+from functools import lru_cache
 
 from labkit.core import BadInput, Query, listing
 from labkit.core.naming import Name, read_name, split_names
@@ -211,14 +212,14 @@ class Profile:
         texts = list(split_names(str(engine)))
         if len(texts) != 1:
             raise BadInput(f"Name one engine here, not {engine!r}.")
-        name = read_name(texts[0], AXES)
+        name, profile = read_engine(texts[0])
         for option in name.options:
             if option in DURATIONS:
                 raise BadInput(
                     f"A profile holds rules and no durations, so it cannot keep the {option} of {engine!r}. "
                     f"Give it to the Query, or run a model: {name.product.partition('-')[0]}-model:{option}=..."
                 )
-        return profile_for(name, texts[0])
+        return profile
 
     def but(self, *, name: str = "my-model", **axes: str) -> "Profile":
         """A copy with some axes changed. `name` is what tables and charts call it."""
@@ -228,11 +229,13 @@ class Profile:
         return replace(self, name=name, fires_at_with_ticks=with_ticks, **axes)
 
 
-def profile_for(name: Name, called: str) -> Profile:
+@lru_cache
+def read_engine(text: str) -> tuple[Name, Profile]:
+    name = read_name(text, AXES)
     axes: dict[str, str] = {}
     for option, value in name.options.items():
         axes |= {option: value} if option in AXES else OPTIONS.get((option, value), {})
-    return Profile(**PROFILES[name.product]).but(name=called, **axes)
+    return name, Profile(**PROFILES[name.product]).but(name=text, **axes)
 
 
 AXES: dict[str, Axis] = {each.name: each.metadata["axis"] for each in fields(Profile) if each.metadata}

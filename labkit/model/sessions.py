@@ -19,9 +19,9 @@ class Sessions(State):
     def take(self, row: int, time: int, key: str) -> None:
         if not key:
             return
-        start, end = time, time + self.size
-        place = self._touching(self.sessions[key], start, end)
-        touched = self.sessions[key][place]
+        sessions, start, end = self.sessions[key], time, time + self.size
+        place = self._touching(sessions, start, end)
+        touched = sessions[place]
         merged = (min(start, touched[0].start), max(end, touched[-1].end)) if touched else (start, end)
 
         tested = merged if self.profile.late_test == "merged" else (start, end)
@@ -32,7 +32,7 @@ class Sessions(State):
         session = self.open(key, *merged, [row])
         for old in touched:
             _absorb(session, old)
-        self.sessions[key][place] = [session]
+        sessions[place] = [session]
         self.trigger.on_row(session, replaces=touched)
 
     def evict(self, window: Window) -> None:

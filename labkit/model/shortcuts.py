@@ -12,7 +12,7 @@ from labkit.model.trigger import Trigger, Window
 
 
 class QuickSessions(Sessions):
-    """The row falls in its key's latest session, which simply grows."""
+    """The row falls in its key's latest session, which simply grows; or it comes after it, and starts the next."""
 
     def take(self, row: int, time: int, key: str) -> None:
         sessions = self.sessions[key]
@@ -22,6 +22,9 @@ class QuickSessions(Sessions):
                 if time + self.size > latest.end:
                     latest.end = time + self.size
                 latest.new_rows.append(row)
+                return
+            if time > latest.end:
+                sessions.append(self.open(key, time, time + self.size, [row]))
                 return
         super().take(row, time, key)
 

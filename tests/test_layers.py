@@ -1,0 +1,64 @@
+"""The four lowest layers stand alone. import-linter, in `make lint`, holds the order of all of them."""
+
+import ast
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+
+from labkit.core.windows import KINDS
+
+LOWEST = ("core", "model", "analysis", "drawing")
+SOURCES = sorted((ROOT / "labkit").rglob("*.py"))
+
+BARE = """
+import sys
+from labkit.analysis import Analysis
+from labkit.analysis.story import story
+from labkit.core import Query, Trace
+from labkit.drawing.picture import VIEWS, picture
+from labkit.model import Model, Outcome
+
+trace, query = Trace.of([(17, "A"), (12, "A")]), Query("tumbling:10")
+run = Analysis(trace, query, [Outcome.of(Model.named(name), trace, query) for name in ("flink-model", "storm-model")])
+print(run.results["flink-model"].all[0].rows, run.verdicts["storm-model"][2])
+print(run.explainer.account(run.divergences[0]).causes, "It refused row 2" in story(run, "A", 10))
+panel = picture(run, VIEWS, ["A"], 1000)["lifecycles"]["A"]["panels"][1]
+print([mark["row"] for mark in panel["marks"] if mark["mark"] == "dropped"])
+print(sorted({name.split(".")[1] for name in sys.modules if name.startswith("labkit.")}))
+print({"threading", "subprocess", "multiprocessing", "concurrent", "socket"} & set(sys.modules))
+"""
+
+
+def trees(paths):
+    assert paths
+    return [(path, ast.parse(path.read_text())) for path in paths]
+
+
+def test_with_nothing_installed_they_go_from_rows_to_marks():
+    printed = subprocess.check_output([sys.executable, "-S", "-E", "-c", BARE], cwd=ROOT, text=True)
+    assert printed.splitlines() == ["(1, 2) dropped", "['late_test'] True", "[2]", str(sorted(LOWEST)), "set()"]
+
+
+@pytest.mark.parametrize("layer", LOWEST)
+def test_even_inside_functions_they_import_only_the_standard_library(layer):
+    imported = set()
+    for _, tree in trees([path for path in SOURCES if path.parent.name == layer]):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [node.module] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]
+                imported.update(name.partition(".")[0] for name in names)
+    assert imported - sys.stdlib_module_names == {"labkit"}
+    assert not imported & {"threading", "subprocess", "multiprocessing", "concurrent", "asyncio", "os"}
+
+
+def test_only_an_engines_own_job_asks_for_a_kind_of_window_by_name():
+    asking = set()
+    for path, tree in trees(SOURCES):
+        for comparison in (node for node in ast.walk(tree) if isinstance(node, ast.Compare)):
+            words = {node.value for node in ast.walk(comparison) if isinstance(node, ast.Constant)}
+            reads_kind = any(getattr(node, "attr", "") == "kind" for node in ast.walk(comparison))
+            if reads_kind and words & KINDS.keys():
+                asking.add(path.name)
+    assert asking == {"pipeline.py"}
