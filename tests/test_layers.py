@@ -53,12 +53,12 @@ def test_even_inside_functions_they_import_only_the_standard_library(layer):
     assert not imported & {"threading", "subprocess", "multiprocessing", "concurrent", "asyncio", "os"}
 
 
-def test_only_an_engines_own_job_asks_for_a_kind_of_window_by_name():
+def test_only_an_engines_driver_asks_for_a_kind_of_window_by_name():
     asking = set()
     for path, tree in trees(SOURCES):
         for comparison in (node for node in ast.walk(tree) if isinstance(node, ast.Compare)):
             words = {node.value for node in ast.walk(comparison) if isinstance(node, ast.Constant)}
             reads_kind = any(getattr(node, "attr", "") == "kind" for node in ast.walk(comparison))
             if reads_kind and words & KINDS.keys():
-                asking.add(path.name)
-    assert asking == {"pipeline.py"}
+                asking.add(path.parent.parent.name)
+    assert asking == {"engines"}  # the drivers, which run where there is no labkit

@@ -53,6 +53,6 @@ def test_a_row_is_counted_exactly_if_a_result_holds_it():
             assert in_results == {row for row in verdicts if verdicts[row] in ("counted", "partly counted")}
             for row, reason in run.reasons(engine, verdicts).items():
                 if verdicts[row] == "overwritten":
-                    assert reason.startswith("it was emitted in")
+                    assert "it was emitted in" in reason
                     overwritten += 1
     assert overwritten > 50

@@ -52,7 +52,7 @@ class Group:
             return list(self.results)
         return [engine for camp in self.camps[1:] for engine in camp]
 
-    @property
+    @cached_property
     def usual(self) -> Holding:
         """What the largest camp holds or, if no camp is the largest, what all of them do."""
         majority = [engine for engine in self.results if engine not in self.outliers]

@@ -47,8 +47,7 @@ def side_by_side(run: Analysis, most: int | None = MAX_LINES, remarks: bool = Tr
         own = sorted(group.results[engine], key=lambda result: result.step)
         lines = [written(engine, result, with_label=merges) for result in own] or ["–"]
         if marked := engine in group.outliers:
-            usual = group.usual
-            for at in [at for at, result in enumerate(own) if result.rows not in usual] or [0]:
+            for at in [at for at, result in enumerate(own) if result.rows not in group.usual] or [0]:
                 lines[at] = f"{MARK} {lines[at]}"
         return Cell(lines, marked, "; ".join(f"rows {listing(r.rows, most=30)} at step {r.step}" for r in own))
 
