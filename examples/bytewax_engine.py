@@ -44,8 +44,6 @@ class Bytewax(lk.Engine):
         def record(step: int) -> None:
             for (key, (_, (rows, total))), (_, (_, label)) in zip(results, labels, strict=True):
                 start, end = (label.open_time - EPOCH) // MS, (label.close_time - EPOCH) // MS
-                if query.kind == "session":
-                    end += query.size  # Bytewax's label stops at the last event, and the lab reads [start, end)
                 log.emit(step, key, start, end, rows, total)
             results.clear()
             labels.clear()
