@@ -29,7 +29,7 @@ def main() -> None:
         if engine == "spark":
             line("`spark`, warm, on `session:10`", median_seconds(partial(run, engine, window="session:10")), 3.0)
         pool.stop_all()
-    line("The main five together, cold", seconds(partial(run, *MAIN)))
+    line("The main five together, cold", seconds(partial(run, *MAIN)), 10)
     line("The main five together, warm", median_seconds(partial(run, *MAIN), 9))
     resident = sum(child.memory_info().rss for child in psutil.Process().children(recursive=True))
     line("Their resident memory after those runs", resident / 1e9, 1.6, "GB")

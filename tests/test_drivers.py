@@ -3,16 +3,20 @@
 import json
 import os
 import subprocess
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from helpers import trace_of
 
 import labkit as lk
 from labkit.core import CATALOG
+from labkit.engines.archive import make_archive
 from labkit.engines.choice import choose_one
 from labkit.engines.protocol import wire_query, wire_rows
 from labkit.engines.task import Task
+from labkit.paths import cache_dir
 
 pytestmark = pytest.mark.engines
 
@@ -29,10 +33,12 @@ def worker(engine, folder):
 
         def replies():
             found = []
-            while (reply := json.loads(process.stdout.readline()))["kind"] != "done":
+            for reply in (json.loads(line) for line in process.stdout if line.startswith("{")):
                 assert reply["kind"] != "error", reply["message"]
+                if reply["kind"] == "done":
+                    return found
                 found.append(reply)
-            return found
+            pytest.fail("The worker ended.")
 
         def ask(trace, query):
             rules = choice.rules(query)
@@ -87,3 +93,35 @@ def test_kafka_reports_the_stream_time_of_each_task_that_got_a_record(tmp_path):
         one = clocks(ask(trace_of("9 2"), lk.Query("tumbling:10")))
     assert several[:7] == [(1, None, 9), (1, 0, 9), (2, None, 2), (2, 1, 2), (4, None, 4), (4, 0, 9), (4, 1, 4)]
     assert one[:2] == [(1, None, 9), (2, None, 9)]
+
+
+def test_an_archive_is_used_once_it_is_made_and_a_bad_one_changes_nothing(tmp_path, monkeypatch):
+    choice = choose_one("kafka")
+    choice.prepare(Task())
+    jars = Path("engines", f"kafka-{choice.version}", "jars")
+    (own := tmp_path / "cache" / jars).parent.mkdir(parents=True)
+    own.symlink_to(cache_dir() / jars)
+    monkeypatch.setenv("LABKIT_CACHE", str(tmp_path / "cache"))
+
+    def run():
+        """The replies, and whether the driver's classes came from the archive."""
+        folder = Path(tempfile.mkdtemp(dir=tmp_path))
+        monkeypatch.setenv("JDK_JAVA_OPTIONS", f"-Xlog:class+load:file={folder / 'loaded'}")
+        with worker("kafka", folder) as ask:
+            replies = ask(trace_of("2 12 7"), lk.Query("tumbling:10"))
+        return replies, "KafkaDriver source: shared objects file" in (folder / "loaded").read_text()
+
+    expected, archived = run()
+    assert expected and not archived
+    launch = choice.prepare(Task())
+    make_archive(launch, choice.engine.driver.entry(), Task())
+    assert run() == (expected, True)
+
+    sound = launch.archive.read_bytes()
+    half = len(sound) // 2
+    for damaged in (sound[:half], sound[:half] + bytes(half // 2) + sound[half + half // 2 :], b""):
+        launch.archive.unlink()
+        launch.archive.write_bytes(damaged)
+        assert run() == (expected, False)
+    launch.archive.unlink()
+    assert run() == (expected, False)

@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import sysconfig
+import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -28,6 +29,7 @@ _MARATHON = ("-Xms768m", "-Xmn384m")  # for a long trace, where the optimising c
 class Launch:
     command: Sequence[str]
     env: Mapping[str, str] = field(default_factory=dict)
+    archive: Path | None = None  # where archive.py keeps its JVM's classes
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,11 @@ class JavaDriver:
 
         jars = fetch(home / "jars", [*((self.group, each, version) for each in self.artifacts), GSON], jdk, task)
         sources = self.sources(version)
-        classes = once(
-            home / fingerprint(sources), lambda folder: compile_java(jdk, sources, [jars], folder, task), task
-        )
-        path = os.pathsep.join([str(classes), str(jars / "*")])
-        return Launch([jdk.tool("java"), *_jvm_flags(long), "-Djava.io.tmpdir=.", "-cp", path, "Worker", self.entry()])
+        built = once(home / fingerprint(sources), lambda folder: _compile(jdk, sources, [jars], folder, task), task)
+        archive = _archive(built, jdk, jars)
+        flags = [*_jvm_flags(long, archive), "-Djava.io.tmpdir=."]
+        path = os.pathsep.join([str(built / "driver.jar"), str(jars / "*")])
+        return Launch([jdk.tool("java"), *flags, "-cp", path, "Worker", self.entry()], archive=archive)
 
 
 @dataclass(frozen=True)
@@ -146,18 +148,24 @@ class PythonDriver:
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(source, copy)
             if jdk:
-                compile_java(jdk, sources, [site / jars for jars in self.jars], folder, task)
+                _compile(jdk, sources, [site / jars for jars in self.jars], folder, task)
 
         built = once(home / fingerprint(sources), build, task)
+        # PyFlink goes without: it splits its JVM's flags at every space, even one in the archive's path.
+        archive = _archive(built, jdk, site / self.jars[0]) if jdk and self.package == "pyspark" else None
         command = [
             python,
             "-c",
             "from drivers.common.serve import main; main()",
             self.entry(),
-            str(built),
-            *_jvm_flags(long),
+            str(built / "driver.jar"),
+            *_jvm_flags(long, archive),
         ]
-        return Launch(command, {"PYTHONPATH": str(built)} | ({"JAVA_HOME": str(jdk.home)} if jdk else {}))
+        # Python keeps what it compiles in our cache, as it may not be free to write beside the package.
+        env = {"PYTHONPATH": str(built), "PYTHONPYCACHEPREFIX": str(home / "pycache"), "PYTHONDONTWRITEBYTECODE": ""}
+        if jdk:
+            env["JAVA_HOME"] = str(jdk.home)
+        return Launch(command, env, archive)
 
 
 @cache
@@ -170,8 +178,26 @@ def _files(*patterns: str) -> tuple[Path, ...]:
     return tuple(path for pattern in patterns for path in sorted(_HERE.glob(pattern)))
 
 
-def _jvm_flags(long: bool) -> list[str]:
-    return [*_JVM_FLAGS, *(_MARATHON if long else _SPRINT)]
+def _compile(jdk: Jdk, sources: Sequence[Path], jars: Sequence[Path], folder: Path, task: Task) -> None:
+    """Into driver.jar, as a JVM will not archive its classes if any came from a folder."""
+    compile_java(jdk, sources, jars, folder, task)
+    with zipfile.ZipFile(folder / "driver.jar", "w") as jar:
+        for compiled in folder.glob("*.class"):
+            jar.write(compiled, compiled.name)
+
+
+def _archive(built: Path, jdk: Jdk, jars: Path) -> Path:
+    """An archive fits only the very JDK and jars that it was made from, so any others get another name."""
+    parts = [jdk.home / "bin", *sorted(jars.glob("*.jar"))]
+    stamp = repr([(str(part.resolve()), int(part.stat().st_mtime)) for part in parts])
+    return built / f"archive-{hashlib.sha256(stamp.encode()).hexdigest()[:8]}" / "classes.jsa"
+
+
+def _jvm_flags(long: bool, archive: Path | None) -> list[str]:
+    flags = [*_JVM_FLAGS, *(_MARATHON if long else _SPRINT)]
+    if archive and made(archive.parent):
+        flags += [f"-XX:SharedArchiveFile={archive}", "-XX:+VerifySharedSpaces"]  # a damaged one is passed over
+    return flags
 
 
 def _major(version: str) -> str:

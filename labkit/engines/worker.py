@@ -71,6 +71,18 @@ class Worker:
             self._process.stdin.flush()
         return self._receive(task, silence)
 
+    def let_java_exit(self, task: Task) -> None:
+        """Ask the JVM to exit in good order, and wait until it has. `stop` gives it no such chance."""
+        deadline = time.monotonic() + START_SECONDS
+        with suppress(psutil.NoSuchProcess):
+            for java in self._children or [self._process]:
+                java.terminate()
+        while self.alive():
+            task.aborted.wait(0.05)
+            task.check()
+            if time.monotonic() > deadline:
+                raise Failed("Its JVM did not exit.")
+
     def stop(self) -> None:
         family = [self._process, *descendants(self._process), *self._children]
         kill(family)

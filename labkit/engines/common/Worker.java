@@ -24,7 +24,7 @@ public final class Worker {
     String rows;
   }
 
-  /** A request's pipeline is the name of a Driver class. The argument names the one to start at once. */
+  /** A request's pipeline is the name of a Driver class. The argument names one to start at once. */
   public static void main(String[] args) {
     PrintStream replies = new PrintStream(new BufferedOutputStream(System.out, 1 << 16));
     // A write for each line would cost more than some engines spend on the row.

@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import shlex
 import shutil
 import sys
 import threading
@@ -17,7 +18,7 @@ from .tether import descendants, kill
 
 
 def main() -> None:
-    """A request's pipeline is a module with a `start` function. The arguments are the one to start at once, the folder
+    """A request's pipeline is a module with a `start` function. The arguments are the one to start at once, the jar
     of compiled classes, and flags for a JVM."""
     first, classes, *jvm_flags = sys.argv[1:]
     replies = os.fdopen(os.dup(1), "w", buffering=1)
@@ -28,7 +29,7 @@ def main() -> None:
 
     @cache
     def driver(name: str) -> Run:
-        run: Run = import_module(f"..{name}", __package__).start(classes, " ".join(jvm_flags))
+        run: Run = import_module(f"..{name}", __package__).start(classes, shlex.join(jvm_flags))
         return run
 
     number = 0

@@ -1,9 +1,12 @@
 """The driver, on a session that is tuned for many tiny micro-batches."""
 
+import os
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+import pyspark
 from pyspark.sql import DataFrame, SparkSession
 
 from ..common.request import Query, Request, Run
@@ -26,13 +29,23 @@ _SETTINGS = {
     "spark.broadcast.compress": "false",
     "spark.broadcast.blockSize": "64k",
     "spark.hadoop.fs.file.impl": "QuietFileSystem",
+    # These two spare the first run from loading Spark's machine learning, and IPython.
+    "spark.sql.extensions.test.loadFromCp": "false",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
 }
 
 
 @cache
 def _session(classes: str, jvm_flags: str) -> SparkSession:
     java = f'{jvm_flags} "-Djava.io.tmpdir={Path.cwd()}"'
-    spark = driver.session({**_SETTINGS, "spark.driver.extraClassPath": classes, "spark.driver.extraJavaOptions": java})
+    # PySpark imports these if it can, which takes time and memory, and no job here uses them.
+    for package in ("numpy", "pandas", "pyarrow"):
+        sys.modules[package] = None  # type: ignore[assignment]
+    # A class is looked for in one jar after another, and a few of the hundreds hold nearly all that are needed.
+    jars = Path(pyspark.__file__).parent / "jars"
+    first = [jar for name in ("slf4j-api", "spark", "scala") for jar in sorted(jars.glob(f"{name}-*.jar"))]
+    path = os.pathsep.join([classes, *map(str, first)])
+    spark = driver.session({**_SETTINGS, "spark.driver.extraClassPath": path, "spark.driver.extraJavaOptions": java})
     files = driver.streaming_class(spark, "checkpointing", "FileSystemBasedCheckpointFileManager")
     spark.conf.set("spark.sql.streaming.checkpointFileManagerClass", files)
     return spark
