@@ -1,12 +1,9 @@
 """Bytewax beside the five: `labkit.run(trace, query, engines=[Bytewax(), "flink"])`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from importlib import metadata
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import bytewax.operators as op
 import bytewax.operators.windowing as win
@@ -14,10 +11,7 @@ from bytewax.dataflow import Dataflow
 from bytewax.testing import TestingSink, TestingSource, run_main
 
 import labkit as lk
-
-if TYPE_CHECKING:
-    from labkit.core import Query, StepLog, Trace
-    from labkit.core.trace import Row
+from labkit.core import Query, Row, StepLog, Trace
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MS = timedelta(milliseconds=1)

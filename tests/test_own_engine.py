@@ -142,7 +142,7 @@ def test_the_tables_and_the_story_give_no_reason_without_a_profile(bytewax):
     assert "There is no profile of bytewax" in repr(run)
     assert "There is no profile of bytewax" in run._repr_html_()
     ours, flinks = run.why("A", 0).split("Flink model")
-    assert "[0, 10) took rows 1 and 3" in ours
+    assert "0 to 10 took rows 1 and 3" in ours
     assert "watermark" not in ours
     assert "watermark" in flinks
 
@@ -223,7 +223,7 @@ def test_a_profile_gives_causes_only_where_it_matches(profiled):
 
 
 def test_a_profile_says_how_to_read_a_label(bytewax, profiled):
-    assert "[1, 3) = 2" in repr(lk.run(trace_of("1 3"), "session:5", engines=bytewax))
+    assert "1 to 3 = 2" in repr(lk.run(trace_of("1 3"), "session:5", engines=bytewax))
     assert "[1, 3] = 2" in repr(lk.run(trace_of("1 3"), "session:5", engines=profiled))
 
 
@@ -294,7 +294,7 @@ def test_an_engine_that_raises_has_failed_and_what_it_emitted_shows():
         run = lk.run(ONE_KEY, "tumbling:10", engines=[Scripted(script), "flink-model"])
     assert run.status.state.tolist() == ["failed", "ok"]
     assert emitted(run, "mine") == ["4: 0 10 A 1 2 3"]
-    assert "Before it failed, mine emitted A [0, 10) = 3." in repr(run)
+    assert "Before it failed, mine emitted A 0 to 10 = 3." in repr(run)
     assert run.divergences.empty
 
 
@@ -310,6 +310,9 @@ def test_an_engine_that_raises_has_failed_and_what_it_emitted_shows():
         (lambda log: log.emit(2, "A", 0, 10, [0], 1), "with row 0, which is no row of that key that had arrived"),
         (lambda log: log.emit(2, "A", 0, 10, [2], 1), "with row 2, which is no row of that key that had arrived"),
         (lambda log: log.emit(2, "A", 0, 10, [3], 1), "with row 3, which is no row of that key that had arrived"),
+        (lambda log: log.emit(2, "A", 10, 0, [1], 1), "which ends before it starts"),
+        (lambda log: log.emit(2, "A", 0, 10, [1], 7), "a total of 7, and the `units` of its rows add up to 1"),
+        (lambda log: log.clock(1, 2**70), "a time in whole ms"),
         (lambda log: log.clock(9, 1), "A clock needs the `step` of a row"),
         (lambda log: log.clock(1, 0.5, partition=0), "a time in whole ms"),
     ],
@@ -332,6 +335,7 @@ def test_a_log_that_makes_no_sense_fails_and_none_of_it_shows(nonsense, message)
         ([42], "a Profile or an Engine, not 42"),
         ([Scripted(name="")], "Scripted needs a name"),
         ([Scripted(profile="flink")], "The profile of mine is a Profile"),
+        ([type("Odd", (Scripted,), {"source": "kafka"})()], "uses an engine's `source` and `options`"),
         ([Scripted(), Scripted()], "Two engines are called 'mine'"),
         ([Scripted(name="flink-model"), "flink-model"], "Two engines are called 'flink-model'"),
     ],
@@ -339,6 +343,21 @@ def test_a_log_that_makes_no_sense_fails_and_none_of_it_shows(nonsense, message)
 def test_a_wrong_engine_is_bad_input(engines, message):
     with pytest.raises(ValueError, match=message):
         lk.run(ONE_KEY, "tumbling:10", engines=engines)
+
+
+def test_a_refusal_that_raises_is_a_failure():
+    broken = type("Broken", (Scripted,), {"refusal": lambda *_: 1 / 0})()
+    with pytest.warns(EngineWarning, match="Failed: mine. ZeroDivisionError"):
+        assert lk.run(ONE_KEY, "tumbling:10", engines=[broken, "flink-model"]).status.state.tolist() == ["failed", "ok"]
+
+
+@pytest.mark.parametrize("others", ["flink-model,kafka-model", "flink-model,beam-model,spark-model,kafka-model"])
+@pytest.mark.parametrize("trace", ["unordered", "late-merge", "one-gap-apart"])
+def test_with_no_profile_it_never_takes_another_engines_cause(bytewax, trace, others):
+    for engines in ([bytewax, others], [others, bytewax]):
+        run = lk.run(lk.example(trace), "session:10" if trace == "unordered" else "session:5", engines=engines)
+        assert set(column(run.divergences, "bytewax", "cause")) <= {"unexplained"}
+        assert trace != "unordered" or len(run.divergences)
 
 
 # The page.

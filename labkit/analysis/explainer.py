@@ -41,7 +41,7 @@ class Explainer:
         return {name: self._forecasts[each.rules] for name, each in self._outcomes.items() if self._matches(each)}
 
     def _matches(self, outcome: Outcome) -> bool:
-        if not outcome.engine.profile:
+        if not outcome.rules.known:
             return False
         if outcome.engine.source == "model":
             return True
@@ -74,6 +74,9 @@ class Explainer:
                 else:
                     by_engine[engine] = Account(UNEXPLAINED, self._why_not(engine, majority))
                     alike[engine] = [engine]
+        if not self.models.keys() & majority:  # the others' causes say nothing of why these differ
+            by_engine |= dict.fromkeys(majority, Account(UNEXPLAINED, self._no_model(majority)))
+            alike[UNEXPLAINED] = majority[:1]
         sentences = []
         for first, *rest in alike.values():
             sentence = by_engine[first].explanation
@@ -83,7 +86,10 @@ class Explainer:
                 sentences.append(sentence)
         causes = list(dict.fromkeys(account.cause for account in by_engine.values()))
         whole = Account("; ".join(causes), " ".join(sentences))
-        return GroupAccount(causes, sentences, dict.fromkeys(majority, whole) | by_engine)
+        for engine in majority:
+            has_profile = self._outcomes[engine].rules.known
+            by_engine.setdefault(engine, whole if has_profile else Account(UNEXPLAINED, self._no_model([engine])))
+        return GroupAccount(causes, sentences, by_engine)
 
     def _nearest(self, group: Group, engine: str, others: Sequence[str]) -> tuple[str, Cause] | None:
         """The most similar of the others, and the cause that parts this engine from it."""
@@ -106,9 +112,11 @@ class Explainer:
     def _why_not(self, engine: str, majority: Sequence[str]) -> str:
         if engine in self.models and self.models.keys() & majority:
             return f"{self.names[engine]} differs here by more than {MOST_AXES} rules at once."
-        suspects = majority if engine in self.models else [engine]
+        return self._no_model(majority if engine in self.models else [engine])
+
+    def _no_model(self, suspects: Sequence[str]) -> str:
         names = listing(self.names[each] for each in suspects)
-        if not any(self._outcomes[each].engine.profile for each in suspects):
+        if not any(self._outcomes[each].rules.known for each in suspects):
             return f"There is no profile of {names}, so no cause is given."
         return f"No model matches what {names} did on this trace, so no cause is given."
 

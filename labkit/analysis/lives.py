@@ -57,7 +57,7 @@ class Lives:
     """Of one key's windows, up to the last row that is drawn. A row is in a window from its arrival."""
 
     def __init__(self, outcome: Outcome, trace: Trace, clock: Clock, drawn: Sequence[int]) -> None:
-        self.outcome, self.rules, self.windowing = outcome, outcome.rules, outcome.rules.windowing
+        self.rules, self.windowing = outcome.rules, outcome.rules.windowing
         self.trace, self.clock, self.drawn, self.last = trace, clock, frozenset(drawn), drawn[-1]
 
     def phases(self, emissions: Sequence[Emission]) -> list[Phase]:
@@ -119,7 +119,7 @@ class Lives:
 
     def _after_firing(self, window: _Window, until: Moment | None = None) -> Iterator[Phase]:
         """It changes at `until`, or else lives as long as the engine keeps it, which only a profile can tell."""
-        if not until and not self.outcome.engine.profile:
+        if not until and not self.rules.known:
             return
         deadline = window.end + self.windowing.past_label + self.rules.clock_offset
         until = until or self._when_reached(deadline + self.rules.allowed_lateness)

@@ -82,6 +82,8 @@ def verdicts(outcome: Outcome, results: Results, trace: Trace) -> dict[int, str]
             members.setdefault(emission.window, set()).update(emission.members[: emission.count])
         windows_holding = Counter(row for rows in members.values() for row in rows)
         for row in counted:
-            if windows_holding[row] < len(windowing.starts(trace.times[row - 1])):
+            # Wherever an engine puts its grid, it gives a row at least size // slide windows.
+            given = len(windowing.starts(trace.times[row - 1])) if windowing.known_ends else query.size // query.slide
+            if windows_holding[row] < given:
                 found[row] = "partly counted"
     return found

@@ -87,7 +87,8 @@ class _Teller:
             yield from (f"  {sentence}" for sentence in self._firing(emissions, operator))
         else:
             steps = listing(dict.fromkeys(emission.step for emission in emissions))
-            yield f"  It was emitted at step {steps}. No model matches this engine here, so no reasons are given."
+            why_not = "No model matches this engine here" if self.rules.known else "This engine has no profile"
+            yield f"  It was emitted at step {steps}. {why_not}, so no reasons are given."
         yield from self._overwritten(emissions)
 
     def _refused_near(self, model: Forecast, window: Emission) -> list[int]:

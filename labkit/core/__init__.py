@@ -6,5 +6,5 @@ from labkit.core.durations import FOREVER, MAX_DURATION, ROUND, UNITS, Duration,
 from labkit.core.errors import BadInput, EngineTrouble, EngineWarning, Failed, NoRows, TraceWarning, Unavailable
 from labkit.core.query import Query
 from labkit.core.steplog import Emission, StepLog, with_new_rows
-from labkit.core.trace import Trace
+from labkit.core.trace import Row, Trace
 from labkit.core.words import listing, noun, option, percent, plural, printable

@@ -25,6 +25,7 @@ class Windowing(ABC):
     negative_starts: str = "kept"
     negative_times: str = "floored"
     session_end: str = "gap"
+    known_ends: bool = True  # False for an engine with no profile
 
     name: ClassVar[str]
     lengths: ClassVar[tuple[str, ...]] = ("size",)  # those that are written after its name
@@ -58,7 +59,7 @@ class Windowing(ABC):
         return 0
 
     def label(self, start: int | str, end: int | str) -> str:
-        return f"{self.brackets[0]}{start}, {end}{self.brackets[1]}"
+        return f"{self.brackets[0]}{start}, {end}{self.brackets[1]}" if self.known_ends else f"{start} to {end}"
 
     @abstractmethod
     def describe(self, result: Emission, times: Mapping[int, int], name_row: Callable[[int], str]) -> str:

@@ -19,6 +19,7 @@ LEGEND = {
     "open end": "open end",
     "differs": f"{MARK} where engines part ways",
 }
+_ENDS = {"[": "closed end", "]": "closed end", "(": "open end", ")": "open end"}
 
 Line = dict[str, Emission]  # by engine: the results that have one start and end
 
@@ -106,15 +107,15 @@ def _spans(run: Analysis, line: Line, style: str, time: TimeAxis, y: float) -> I
     if len(run.trace.key_names) > 1:
         name = f"{printable(key, 24)}:  {name}"
     yield {"mark": "note right", "x": time.x(time.low), "y": y, "text": name}
-    ways: dict[str, list[str]] = {}
+    ways: dict[str, list[str]] = {}  # by label
     for engine in line:
-        ways.setdefault(run.outcomes[engine].rules.windowing.brackets, []).append(engine)
-    for at, (ends, engines) in enumerate(sorted(ways.items(), reverse=True)):
-        level = y + 8 * (at - (len(ways) - 1) / 2)
-        tip = f"{ends[0]}{', '.join(time.when.ends(start, end))}{ends[1]} in {listing(engines)}"
+        ways.setdefault(run.outcomes[engine].rules.windowing.label(*time.when.ends(start, end)), []).append(engine)
+    for at, (label, engines) in enumerate(sorted(ways.items(), reverse=True)):
+        level, tip = y + 8 * (at - (len(ways) - 1) / 2), f"{label} in {listing(engines)}"
         yield {"mark": style, "x": time.x(start), "x2": time.x(end), "y": level, "y2": level, "tip": tip}
-        for bracket, edge in zip(ends, (start, end), strict=True):
-            yield {"mark": "closed end" if bracket in "[]" else "open end", "x": time.x(edge), "y": level, "tip": tip}
+        for bracket, edge in ((label[0], start), (label[-1], end)):
+            if bracket in _ENDS:
+                yield {"mark": _ENDS[bracket], "x": time.x(edge), "y": level, "tip": tip}
 
 
 def _stands_out(group: Group, line: Line, outlier: str) -> bool:

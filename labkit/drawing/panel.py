@@ -189,7 +189,7 @@ class Panel:
                 continue
             y = self.frame.line(emission.step) + FIRING
             yield self._shape("emitted", xs, (y, y), 10, tip=self._tip(emission))
-            if not self.frame.lane:
+            if self.windowing.known_ends and not self.frame.lane:
                 for bracket, x in zip(self.windowing.brackets, xs, strict=True):
                     yield self._point(bracket, x, y, 2)
 

@@ -5,27 +5,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from labkit.core import Failed, Query
 from labkit.engines.build import once
 from labkit.engines.drivers import Launch
-from labkit.core import Failed
+from labkit.engines.protocol import wire_query
 from labkit.engines.task import Task
 from labkit.engines.worker import START_SECONDS, Worker
+from labkit.model import Model, rules_of
 
 # Any small request will do, as nearly all of the classes are the same for every window.
 _ROWS = b"number,step,time,key,value,partition,arrival\n1,1,12,0,1,0,0\n2,2,25,0,1,0,0\n3,3,99,tick,0,0,0\n"
-_QUERY = {
-    "kind": "hopping",
-    "size": 10,
-    "slide": 5,
-    "offset": 0,
-    "delay": 0,
-    "lateness": 0,
-    "updates": False,
-    "ticks": False,
-    "partitions": 1,
-    "idleness": 0,
-    "options": {},
-}
+_QUERY = wire_query(1, rules_of(Model.named("flink"), Query("hopping:10/5")), {})
 
 
 def make_archive(launch: Launch, pipeline: str, task: Task) -> None:

@@ -1,5 +1,6 @@
 """A user's own engine: finding an installed one, and making sure that what it logs can be read."""
 
+from collections import Counter
 from functools import cache
 from importlib.metadata import entry_points
 from numbers import Integral
@@ -32,6 +33,8 @@ def checked(engine: object) -> Engine:
         raise BadInput(f"An engine is a name such as 'flink', a Profile or an Engine, not {engine!r}.")
     if not isinstance(engine.name, str) or not engine.name.strip():
         raise BadInput(f"The engine {type(engine).__name__} needs a name, as in: name = 'mine'.")
+    if engine.source not in ("engine", "model") or engine.options != {}:
+        raise BadInput(f"The lab uses an engine's `source` and `options`. Give those of {engine.name} other names.")
     if not isinstance(engine.profile, Profile | None):
         raise BadInput(f"The profile of {engine.name} is a Profile, such as Profile.of('flink'), or None.")
     return engine
@@ -49,10 +52,13 @@ def run(engine: Engine, trace: Trace, query: Query, log: StepLog) -> None:
 
 def _fault(log: StepLog, trace: Trace) -> str | None:
     steps, keys = {*trace.step_numbers, trace.flush_step}, set(trace.key_names)
+    totals: Counter[int] = Counter()  # by list of members
     for emission, rows in with_new_rows(log.emissions):
         what = f"At step {emission.step!r}, it emitted the window {emission.window!r}"
-        if not all(isinstance(each, Integral) for each in (emission.start, emission.end, emission.units, *rows)):
+        if not all(map(_is_whole, (emission.start, emission.end, emission.units, *rows))):
             return f"{what}. Its start and end (in ms), its total and its rows must be whole numbers."
+        if emission.start > emission.end:
+            return f"{what}, which ends before it starts."
         if emission.step not in steps:
             return f"{what}. A step is the `step` of a row, or `trace.flush_step`."
         if emission.key not in keys:
@@ -60,8 +66,15 @@ def _fault(log: StepLog, trace: Trace) -> str | None:
         for row in rows:
             if not 1 <= row <= min(emission.step, len(trace)) or trace.keys[row - 1] != emission.key:
                 return f"{what} with row {row}, which is no row of that key that had arrived. Rows count from 1."
+            totals[id(emission.members)] += trace.units[row - 1]
+        if emission.units != (total := totals[id(emission.members)]):
+            return f"{what} with a total of {emission.units}, and the `units` of its rows add up to {total}."
     for clocks in (log.clocks, *log.partition_clocks.values()):
         clocks.pop(trace.flush_step, None)
-        if not all(step in steps and isinstance(time, Integral) for step, time in clocks.items()):
+        if not all(step in steps and _is_whole(time) for step, time in clocks.items()):
             return "A clock needs the `step` of a row, and a time in whole ms."
     return None
+
+
+def _is_whole(number: object) -> bool:
+    return isinstance(number, Integral) and abs(int(number)) < 2**63

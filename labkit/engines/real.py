@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from labkit.core import CATALOG, Query, StepLog, Trace, option
 from labkit.core.errors import TooSlow
 from labkit.engines import cache, pool
+from labkit.engines.archive import make_archive
 from labkit.engines.drivers import JavaDriver, Launch, PythonDriver, fingerprint
 from labkit.engines.protocol import wire_query, wire_rows, write_log
 from labkit.engines.task import Task
@@ -48,6 +49,10 @@ class RealEngine(Builtin):
         """Fetch and build whatever is missing."""
         self.check()
         return self.driver.prepare(self.version, task, long)
+
+    def install(self, task: Task) -> None:
+        """So that it needs no network, and starts as soon as it can."""
+        make_archive(self.prepare(task), self.driver.entry(), task)
 
     def run(self, trace: Trace, query: Query, log: StepLog, task: Task | None = None, cached: bool = False) -> None:
         task, rules = task or Task(), rules_of(self, query)

@@ -1,7 +1,7 @@
 """An axis is one way in which window operators differ. profile.py has a record for each."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
 from labkit.core import Query, Trace
@@ -32,11 +32,10 @@ class Unless(NamedTuple):
     words: str
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     title: str
-    matters: Callable[[Case], bool]  # False only if it cannot change which rows a result holds
     words: Mapping[str, str]  # for each value: what an engine with that value does
+    matters: Callable[[Case], bool] = lambda case: True  # False only if it cannot change which rows a result holds
     unless: Unless | None = None
 
     def says(self, value: str, case: Case) -> str:
@@ -45,6 +44,8 @@ class Axis:
         return self.words[value]
 
 
-def axis(default: str, title: str, matters: Callable[[Case], bool], unless: Unless | None = None, **words: str) -> Any:
-    """A field of Profile, which carries its record."""
-    return field(default=default, metadata={"axis": Axis(title, matters, words, unless)})
+def axis(
+    title: str, matters: Callable[[Case], bool] = lambda case: True, unless: Unless | None = None, **words: str
+) -> Any:
+    """A field of Profile, which carries its record. The first of its values is the default."""
+    return field(default=next(iter(words)), metadata={"axis": Axis(title, words, matters, unless)})

@@ -46,18 +46,18 @@ class Engine(ABC):
 
 
 def rules_of(engine: Engine, query: Query) -> Rules:
-    """With no profile they are the defaults, which serve only to read and draw the engine's labels."""
-    durations = {"delay": query.delay, "lateness": query.lateness, "idleness": 0}
-    for name in durations.keys() & engine.options.keys():
-        durations[name] = FOREVER if engine.options[name] == "inf" else milliseconds(engine.options[name], name)
-    return _rules(engine.profile or Profile(), query, **durations)
+    if not engine.profile:
+        return Rules(Profile(), query, query.delay, query.lateness, known=False)
+    delay, lateness = engine.options.get("delay", query.delay), engine.options.get("lateness", query.lateness)
+    return _rules(engine.profile, query, delay, lateness, engine.options.get("idleness", 0))
 
 
 @lru_cache
-def _rules(profile: Profile, query: Query, **durations: int) -> Rules:
+def _rules(profile: Profile, query: Query, *durations: str | int) -> Rules:
     if profile.fires_at_with_ticks:
         profile = profile.but(fires_at=profile.fires_at_with_ticks if query.clock == "ticks" else profile.fires_at)
-    return Rules(profile, query, **durations)
+    delay, lateness, idleness = (FOREVER if each == "inf" else milliseconds(each, "option") for each in durations)
+    return Rules(profile, query, delay, lateness, idleness)
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,11 @@ class Outcome:
     def planned(cls, engine: Engine, trace: Trace, query: Query) -> "Outcome":
         """Before the engine has run: `ok` with an empty log, or `unsupported`."""
         rules = rules_of(engine, query)
-        if reason := engine.refusal(trace, query):
-            return cls(engine, rules, "unsupported", reason)
+        try:
+            if reason := engine.refusal(trace, query):
+                return cls(engine, rules, "unsupported", str(reason))
+        except Exception as error:  # it may be a user's code
+            return cls(engine, rules, "failed", f"{type(error).__name__}: {error}")
         return cls(engine, rules, message=" ".join(_notes(trace, rules)))
 
     @classmethod

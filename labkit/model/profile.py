@@ -1,4 +1,4 @@
-"""An engine's rules, as data. Each axis is one record: its default, its title, when it matters, and its values."""
+"""An engine's rules. Each axis is one record: its title, when it matters, and its values, the default first."""
 
 from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
@@ -32,86 +32,74 @@ class Profile:
 
     # Which rows enter which windows, and when a window is forgotten.
     closed_end: str = axis(
-        "start",
         "which end is closed",
         matters=lambda case: case.on_grid,
         start="includes a window's start and not its end",
         end="includes a window's end and not its start",
     )
     grid: str = axis(
-        "start",
         "which edge is on the grid",
         matters=lambda case: case.on_grid and case.query.size % case.query.slide != 0,
         start="starts its windows on multiples of the slide",
         end="ends its windows on multiples of the slide",
     )
     negative_starts: str = axis(
-        "kept",
         "starts below 0",
         matters=lambda case: case.on_grid and case.trace.earliest <= case.query.size,
         kept="makes windows that start below 0",
         skipped="makes no window that starts below 0",
     )
     negative_times: str = axis(
-        "floored",
         "times below 0",
         matters=lambda case: case.on_grid and case.trace.earliest <= 0,
         floored="rounds a time below 0 down to the grid",
         truncated="rounds a time below 0 up to the grid, into a window that starts after it",
     )
     touching_sessions: str = axis(
-        "merge",
         "exactly one gap apart",
         matters=lambda case: case.merges,
         merge="merges rows that are exactly a gap apart",
         split="splits rows that are exactly a gap apart",
     )
     late_test: str = axis(
-        "window",
         "what is tested for lateness",
         matters=lambda case: case.merges or "row" in case.values("late_test"),
-        row="tests the row's own time against its {watermark}",
         window=_OWN_WINDOW,
+        row="tests the row's own time against its {watermark}",
         merged="merges a row into any open session before testing lateness",
         unless=Unless("merged", lambda case: not case.merges, _OWN_WINDOW),
     )
     session_closes: str = axis(
-        "at_end",
         "when a session closes",
         matters=lambda case: case.merges,
         at_end="refuses a row once event time reaches the session's end",
         past_end="takes a row until event time is past the session's end",
     )
     closed_sessions: str = axis(
-        "evicted",
         "closed sessions are kept",
         matters=lambda case: not case.on_grid,
         evicted="forgets a window once it has closed",
         cached="keeps a closed window in its cache, where a later row can still reach it",
     )
     lateness_effect: str = axis(
-        "refire",
         "what lateness does",
         matters=lambda case: any(case.values("lateness")),
         refire="fires on time and then again for late rows",
         postpone="adds the lateness to its delay and fires once, later",
     )
     clock_begins: str = axis(
-        "unset",
         "where the clock begins",
         matters=lambda case: case.trace.earliest <= 0,
         unset="has no watermark until the first row",
         zero="starts its watermark at 0",
     )
     clock_moves: str = axis(
-        "each_step",
         "clock moves within a batch",
         matters=lambda case: case.trace.has_batches or not (case.on_grid or case.merges),
         each_step="moves its clock only after a whole batch",
         each_row="moves its clock at every row, even within a batch",
     )
     partitions: str = axis(
-        "slowest",
         "which partition sets the clock",
         matters=lambda case: case.trace.partition_count > 1,
         slowest="lets the slowest partition hold back its {clock}",
@@ -124,7 +112,6 @@ class Profile:
         ),
     )
     buffer: str = axis(
-        "per_window",
         "one shared buffer",
         matters=lambda case: case.on_grid,
         per_window="keeps a buffer for each window",
@@ -133,44 +120,35 @@ class Profile:
 
     # When results come out, and how they are written.
     fires_at: str = axis(
-        "end",
         "fires 1 ms early",
-        matters=lambda case: True,
         end="fires when the largest time less the delay reaches a window's end",
         last_ms="fires as soon as it reaches a window's last millisecond",
     )
     fires_in: str = axis(
-        "same_step",
         "fires a step later",
-        matters=lambda case: True,
         same_step="closes a window in the step that moves the watermark",
         next_step="closes a window only after the next step's rows are in",
     )
     updates: str = axis(
-        "refinable",
         "early results",
         matters=lambda case: case.query.transient,
-        stateless="reports a window only when it is due",
         refinable="reports early and never retracts",
+        stateless="reports a window only when it is due",
         retractable="reports early and retracts what it replaces",
     )
     updates_each: str = axis(
-        "row",
         "how often it reports",
         matters=lambda case: "discarding" in case.values("panes"),
-        step="reports once a step",
         row="reports on each row",
+        step="reports once a step",
         write="reports on each write to its store",
     )
     panes: str = axis(
-        "accumulating",
         "discarding panes",
-        matters=lambda case: True,
         accumulating="repeats a window's earlier rows in each pane",
         discarding="puts only new rows in each pane",
     )
     complete_mode: str = axis(
-        "never",
         "complete mode",
         matters=_only_one_is_complete,
         never=_EVICTS,
@@ -181,14 +159,12 @@ class Profile:
         unless=Unless("transient_sessions", lambda case: not is_complete("transient_sessions", case.query), _EVICTS),
     )
     session_end: str = axis(
-        "gap",
         "a session's label",
         matters=lambda case: False,
         gap="labels a session up to a gap after its last row",
         last_row="labels a session up to its last row",
     )
     clock_shows: str = axis(
-        "watermark",
         "what the clock reads",
         matters=lambda case: False,
         watermark="shows the watermark",
@@ -242,19 +218,15 @@ AXES: dict[str, Axis] = {each.name: each.metadata["axis"] for each in fields(Pro
 
 # An option can set these durations apart, and then they are causes like any axis.
 DURATIONS = {
-    "delay": Axis(
-        "the delay",
-        matters=lambda case: True,
-        words={"any": "has a delay of {duration}", "for ever": "holds its clock until the flush"},
-    ),
-    "lateness": Axis("the lateness", matters=lambda case: True, words={"any": "has a lateness of {duration}"}),
+    "delay": Axis("the delay", {"any": "has a delay of {duration}", "for ever": "holds its clock until the flush"}),
+    "lateness": Axis("the lateness", {"any": "has a lateness of {duration}"}),
     "idleness": Axis(
         "idle partitions",
-        matters=lambda case: case.trace.partition_count > 1,
-        words={
+        {
             "any": "stops waiting for a partition after {duration} of silence",
             "none": "waits for a silent partition for ever",
         },
+        matters=lambda case: case.trace.partition_count > 1,
     ),
 }
 CAUSES = DURATIONS | AXES

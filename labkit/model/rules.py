@@ -17,12 +17,14 @@ class Rules:
     delay: int
     lateness: int
     idleness: int = 0  # how long a partition may be silent before the watermark stops waiting for it; 0 for ever
+    known: bool = True  # False if the engine has no profile, and the defaults only stand in for one
 
     @cached_property
     def windowing(self) -> Windowing:
         """The query's windows, with this engine's edges."""
-        edges = ("closed_end", "grid", "negative_starts", "negative_times", "session_end")
-        return replace(self.query.windowing, **{edge: getattr(self.profile, edge) for edge in edges})
+        axes = ("closed_end", "grid", "negative_starts", "negative_times", "session_end")
+        edges = {axis: getattr(self.profile, axis) for axis in axes}
+        return replace(self.query.windowing, **edges, known_ends=self.known)
 
     @property
     def watermark_is_held(self) -> bool:
