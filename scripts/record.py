@@ -7,8 +7,8 @@ import msgspec
 import labkit as lk
 from labkit.core import MAIN, PAPER
 from labkit.paths import bundled
-from labkit.tools.recordings import Recording
 from labkit.tools.behaviours import BEHAVIOURS
+from labkit.tools.recordings import Line
 
 
 def wanted() -> Iterator[tuple[str, lk.Query, tuple[str, ...]]]:
@@ -18,16 +18,22 @@ def wanted() -> Iterator[tuple[str, lk.Query, tuple[str, ...]]]:
     yield "unordered", lk.Query("session:10", report="transient"), MAIN + PAPER
     yield "unordered", lk.Query("session:10", delay=30), MAIN
     yield "one-batch", lk.Query("tumbling:10"), PAPER
-    yield from ((each.name, each.query, MAIN) for behaviours in BEHAVIOURS.values() for each in behaviours)
+    yield from ((each.name, each.query, MAIN) for each in BEHAVIOURS.values())
 
 
-def recordings(cache: bool = False) -> Iterator[Recording]:
+def recordings(cache: bool = False) -> Iterator[Line]:
     for name, query, engines in wanted():
-        for outcome in lk.run(lk.example(name), query, engines=engines, cache=cache)._outcomes.values():
+        run = lk.run(lk.example(name), query, engines=engines, cache=cache)
+        for asked, outcome in run.analysis.outcomes.items():
             assert outcome.state in ("ok", "unsupported"), outcome.message
-            engine = outcome.engine if "@" in outcome.engine else f"{outcome.engine}@{outcome.version}"
             if outcome.state == "ok":
-                yield Recording(1, name, query.settings(), engine, outcome.log.emissions, outcome.log.clocks)
+                engine = asked if "@" in asked else f"{asked}@{outcome.engine.version}"
+                log = outcome.log
+                emissions = [
+                    (each.step, each.start, each.end, each.key, each.rows, each.units, each.retracts)
+                    for each in log.emissions
+                ]
+                yield Line(1, name, query.settings(), engine, emissions, log.clocks, log.partition_clocks)
 
 
 if __name__ == "__main__":
