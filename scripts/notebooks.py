@@ -14,8 +14,8 @@ import nbformat
 from nbclient import NotebookClient
 
 from labkit.api.reproduce import make_static, reproduce
-from labkit.views.csv_text import RESULTS_CSV
 from labkit.paths import bundled
+from labkit.views.csv_text import RESULTS_CSV
 
 
 def in_place(scratch: str, only: list[str]) -> None:

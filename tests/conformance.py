@@ -3,7 +3,7 @@
 import sys
 import warnings
 
-from helpers import trace_of
+from helpers import same_log, trace_of
 from scenarios import conformance_cases, scenario
 
 import labkit as lk
@@ -13,13 +13,13 @@ CASES = {"beam": 2000, "flink": 2000, "kafka": 2000, "storm": 2000, "spark": 200
 
 
 def mismatches(engine, count):
-    """The cases in which any emission or any clock differs."""
+    """The cases in which any emission or any clock differs, a partition's own included."""
     found = []
     for rows, options, query in conformance_cases(engine, count):
         run = lk.run(trace_of(rows), query, engines=[engine + options, f"{engine}-model{options}"], cache=False)
-        real, model = run._outcomes.values()
-        if real.state != "ok" or real.log != model.log:
-            found.append(f"{real.engine}, {query}: {rows}")
+        real, model = run.analysis.outcomes.values()
+        if real.state != "ok" or not same_log(real.log, model.log):
+            found.append(f"{real.engine.name}, {query}: {rows}")
     return found
 
 
@@ -28,8 +28,8 @@ def causes(count, engines=tuple(CASES)):
     found = []
     for seed in range(count):
         rows, query = scenario(f"causes {seed}")
-        run = lk.run(trace_of(rows), query, engines=engines, cache=False)
-        found += [set(group.cause) for _, group in run.divergences.groupby("group")]
+        analysis = lk.run(trace_of(rows), query, engines=engines, cache=False).analysis
+        found += [set(analysis.explainer.account(group).causes) for group in analysis.divergences]
     return found
 
 

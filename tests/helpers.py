@@ -9,8 +9,9 @@ from pathlib import Path
 import psutil
 
 import labkit as lk
+from labkit.core import StepLog
 from labkit.engines.choice import choose
-from labkit.core import Emission, StepLog
+from labkit.model import Outcome
 
 ROOT = Path(__file__).parent.parent
 CASES = tomllib.loads((ROOT / "tests" / "cases.toml").read_text())
@@ -26,8 +27,9 @@ def trace_of(rows, **options):
     return lk.Trace.parse("\n".join(lines), **options)
 
 
-def expected(case):
-    return {engine: lines for engines, lines in case["emitted"].items() for engine in engines.split(",")}
+def expected(case, part="emitted"):
+    """A case's `emitted` or `clocks`, with an entry for each engine."""
+    return {engine: value for engines, value in case[part].items() for engine in engines.split(",")}
 
 
 def emitted(run, engine):
@@ -35,26 +37,48 @@ def emitted(run, engine):
     return [" ".join(map(str, [f"{s.step}:", s.start, s.end, s.key, *s.rows])) for s in steps.itertuples()]
 
 
-def comparison_of(rows, query, logs, failed=()):
-    """A Comparison of step logs that are written out, for testing what comes after the engines."""
+def clocks_of(run, engine):
+    steps = run.steps[(run.steps.engine == engine) & (run.steps.kind == "clock")]
+    return " ".join(f"{s.step}:{s.clock}" for s in steps.itertuples())
+
+
+def log_of(trace, emissions, clocks):
+    """From the notation that cases.toml describes."""
+    log = StepLog()
+    for line in emissions:
+        step, start, end, key, *numbers = line.replace(":", "").split()
+        rows = [int(number) for number in numbers]
+        if rows:
+            log.emit(int(step), key, int(start), int(end), rows, sum(trace.units[row - 1] for row in rows))
+        else:
+            log.retract(int(step), key, int(start), int(end))
+    for reading in clocks.split():
+        step, clock = reading.split(":")
+        log.clock(int(step), int(clock))
+    return log
+
+
+def same_log(one, other):
+    return one.same_emissions(other) and one.clocks == other.clocks and one.partition_clocks == other.partition_clocks
+
+
+def comparison_of(rows, query, logs, clocks=None, failed=()):
+    """A Comparison of step logs that are written out, for testing what comes after the engines.
+
+    `logs` and `clocks` are by engine. An engine has no clocks unless they are given.
+    """
     trace = trace_of(rows)
     outcomes = []
-    for choice in choose(logs):
-        emissions = []
-        for line in logs[choice.asked]:
-            step, start, end, key, *numbers = line.replace(":", "").split()
-            held = tuple(map(int, numbers))
-            units = sum(trace.units[row - 1] for row in held)
-            emissions.append(Emission(int(step), int(start), int(end), key, held, units, not held))
-        clocks = {step: max(trace.times[:step]) - query.delay for step in trace.step_numbers}
-        state = "failed" if choice.asked in failed else "ok"
-        outcomes.append(replace(choice.outcome(trace, query), log=StepLog(emissions, clocks), state=state))
+    for engine in choose(logs):
+        log = log_of(trace, logs[engine.name], clocks[engine.name] if clocks else "")
+        state = "failed" if engine.name in failed else "ok"
+        outcomes.append(replace(Outcome.planned(engine, trace, query), log=log, state=state))
     return lk.Comparison(trace, query, outcomes)
 
 
 def recorded(name):
     case = CASES[name]
-    return comparison_of(case["rows"], lk.Query(**case["query"]), expected(case))
+    return comparison_of(case["rows"], lk.Query(**case["query"]), expected(case), expected(case, "clocks"))
 
 
 def wait_for(condition, seconds=120):

@@ -12,12 +12,12 @@ pytestmark = pytest.mark.engines
 TRACE = trace_of("2 12 7")
 
 
-def test_a_cached_run_needs_no_worker(own_logs):
+def test_a_cached_run_needs_no_worker(own_logs, monkeypatch):
     first = lk.run(TRACE, "tumbling:10", engines="kafka")
-    pool.stop_all()
+    monkeypatch.setattr(pool, "worker", None)  # asking for one would fail the run
     again = lk.run(TRACE, "tumbling:10", engines="kafka")
+    assert again.status.state[0] == "ok"
     assert again.steps.equals(first.steps)
-    assert not pool._slots
 
 
 def test_whatever_could_change_a_log_changes_its_key(own_logs, monkeypatch):
@@ -25,7 +25,7 @@ def test_whatever_could_change_a_log_changes_its_key(own_logs, monkeypatch):
     for rows in ("2 12 8", "2/B 12/B 7/B", "2 12 7=2", "2 12#1 7#1"):
         lk.run(trace_of(rows), "tumbling:10", engines="kafka")
     lk.run(TRACE, lk.Query("tumbling:10", report="transient"), engines="kafka")
-    monkeypatch.setattr(pool, "fingerprint", lambda sources: "edited")
+    monkeypatch.setattr("labkit.engines.real.fingerprint", lambda sources: "edited")
     lk.run(TRACE, "tumbling:10", engines="kafka")
     assert len(list(own_logs.iterdir())) == 10
 

@@ -3,8 +3,7 @@ import vl_convert
 from helpers import CASES, comparison_of, recorded, trace_of
 
 import labkit as lk
-from labkit.charts.lifecycle import panels_of
-from labkit.core import Emission
+from labkit.drawing.panel import Facts
 
 
 def marks(chart, name, dataset="marks", **where):
@@ -16,7 +15,7 @@ def svg(chart):
 
 
 def lives(run, engine):
-    found = panels_of(run, ["A"], range(1, run.trace.flush_step + 1), 200, 20)[list(run._outcomes).index(engine)].panes
+    found = Facts(run.analysis, run.analysis.outcomes[engine], "A", range(1, run.trace.flush_step + 1)).phases
     return sorted((p.since.row, p.until.row, p.state, p.start, p.end) for p in found)
 
 
@@ -31,8 +30,8 @@ def test_sessions_grow_linger_and_join():
 
 
 def test_a_window_lingers_for_lateness_and_one_never_fires():
-    logs = {"beam": ["2: 0 10 A 1", "4: 10 20 A 2 3"]}
-    run = comparison_of("2 12 14", lk.Query("tumbling:10", lateness=3, flush=False), logs)
+    logs, clocks = {"beam": ["2: 0 10 A 1", "4: 10 20 A 2 3"]}, {"beam": "1:2 2:12 3:14"}
+    run = comparison_of("2 12 14", lk.Query("tumbling:10", lateness=3, flush=False), logs, clocks)
     assert lives(run, "beam") == [(1, 2, "open", 0, 10), (2, 3, "lingers", 0, 10), (2, 4, "never fired", 10, 20)]
 
 
@@ -61,6 +60,7 @@ def test_only_what_differs_stands_out():
     assert not marks(recorded("paper-total-session").divergence_chart(), "differs", "cells")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_every_case_draws(name):
     run = recorded(name)
@@ -99,9 +99,10 @@ def test_formats(suffix, magic, tmp_path):
 def test_offline_page_keeps_keys_as_text_and_hovering_a_row_lights_its_windows(page, tmp_path):
     key = "</script><b>"
     query = lk.Query("tumbling:10")
-    outcomes = comparison_of("2 4/B", query, {"beam": [], "flink": []})._outcomes.values()
+    outcomes = comparison_of("2 4/B", query, {"beam": [], "flink": []}).analysis.outcomes.values()
     for outcome in outcomes:
-        outcome.log.emissions = [Emission(3, 0, 10, key, (1,), 1), Emission(3, 0, 10, "B", (2,), 1)]
+        outcome.log.emit(3, key, 0, 10, rows=[1], total=1)
+        outcome.log.emit(3, "B", 0, 10, rows=[2], total=1)
     run = lk.Comparison(lk.Trace.from_frame(trace_of("2 4/B").to_frame().replace("A", key)), query, outcomes)
     assert "<b>" not in run._repr_html_().split("<table")[1] + run.trace._repr_html_()
     run.lifecycle_chart().save(tmp_path / "chart.html")

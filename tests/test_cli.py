@@ -11,13 +11,12 @@ from typer.testing import CliRunner
 from labkit.cli import app
 from labkit.cli.setup import copy_notebooks
 
-pytestmark = pytest.mark.engines
-
 
 def labkit(line, *more):
     return CliRunner().invoke(app, [*line.split(), *map(str, more)])
 
 
+@pytest.mark.engines
 def test_csv_results_go_to_stdout_and_notes_to_stderr():
     done = labkit("run -m unordered -w session --engines flink,storm --format csv --no-cache")
     assert done.exit_code == 0
@@ -30,6 +29,7 @@ def test_csv_results_go_to_stdout_and_notes_to_stderr():
     assert "Not supported by storm" in done.stderr
 
 
+@pytest.mark.engines
 def test_json_and_steps(tmp_path):
     (tmp_path / "t.csv").write_text("ts,user,usd\n1,007,0.10\n2,007,0.25\n30,W,0\n")
     flags = "run -w tumbling:10 --time ts --key user --value usd --tick-key W --engines kafka"
@@ -41,6 +41,7 @@ def test_json_and_steps(tmp_path):
     assert "kafka 3 clock 30" in " ".join(labkit(f"{flags} --steps", tmp_path / "t.csv").stdout.split())
 
 
+@pytest.mark.engines
 def test_keys_stay_text_in_a_spreadsheet_and_a_terminal(tmp_path):
     (tmp_path / "t.csv").write_text("1,=1+1\n2,-5\n3,\x1b[2J[bold]\n")
     assert ",-5," in (csv := labkit("run -w tumbling:10 --engines storm --format csv", tmp_path / "t.csv").stdout)
@@ -76,6 +77,7 @@ def test_bad_input_is_status_2(line, message):
     assert message in done.stderr
 
 
+@pytest.mark.engines
 def test_a_failed_engine_is_status_3_and_the_others_still_print():
     done = labkit("run -m unordered -w session --engines beam-python,kafka")
     assert done.exit_code == 3
@@ -91,17 +93,20 @@ def test_causes_reasons_and_stories():
     assert "It refused row 12 (time 14)" in labkit(f"{flags} --why A:14").stdout
 
 
+@pytest.mark.engines
 def test_shrink_prints_a_trace():
     done = labkit("shrink -m unordered -w session --engines flink,beam")
     assert (done.exit_code, done.stdout.split()) == (0, ["time,key,value", "27,,0", "23,A,1", "14,A,1"])
     assert "Confirmed on Flink 2.3.0 and Beam 2.76.0. Cause: late_test." in done.stderr
 
 
+@pytest.mark.engines
 def test_chart(tmp_path):
     assert labkit("run -m unordered -w session --engines kafka,flink --chart", tmp_path / "c.svg").exit_code == 0
     assert (tmp_path / "c.svg").read_text().count("session:10") >= 2
 
 
+@pytest.mark.engines
 def test_after_install_nothing_is_fetched(monkeypatch):
     done = labkit("engines --install")
     assert (done.exit_code, done.stdout.count("ready")) == (0, 17)
@@ -123,6 +128,7 @@ def test_import_and_help_load_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
+@pytest.mark.engines
 def test_a_wheel_works_away_from_the_checkout(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path)

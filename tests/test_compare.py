@@ -41,7 +41,8 @@ def test_partly_counted_goes_by_the_windows_that_each_engine_gives():
 
 
 def test_without_the_flush_rows_are_pending_and_ticks_have_no_verdict():
-    run = comparison_of("2 13 11/ 5", lk.Query("tumbling:10", flush=False), {"beam": ["2: 0 10 A 1", "5: 10 20 A 2"]})
+    logs, clocks = {"beam": ["2: 0 10 A 1", "5: 10 20 A 2"]}, {"beam": "1:2 2:13 3:13 4:13"}
+    run = comparison_of("2 13 11/ 5", lk.Query("tumbling:10", flush=False), logs, clocks)
     assert verdicts(run, "beam") == {1: "counted", 2: "pending", 4: "dropped"}
     assert (run.steps.step.max(), len(run.results)) == (4, 1)
 

@@ -13,6 +13,7 @@ from labkit.core import CATALOG
 from labkit.engines.choice import choose_one
 from labkit.engines.protocol import wire_query, wire_rows
 from labkit.engines.task import Task
+from labkit.model import rules_of
 
 pytestmark = pytest.mark.engines
 
@@ -20,8 +21,8 @@ pytestmark = pytest.mark.engines
 @contextmanager
 def worker(engine, folder):
     """Gives a function from a trace and a query to the replies, as they are on the wire."""
-    choice = choose_one(engine)
-    launch = choice.prepare(Task())
+    real = choose_one(engine)
+    launch = real.prepare(Task())
     (scratch := folder / "scratch").mkdir()
     env = {**os.environ, **launch.env, "LABKIT_SCRATCH": str(scratch)}
     pipe = subprocess.PIPE
@@ -35,10 +36,10 @@ def worker(engine, folder):
             return found
 
         def ask(trace, query):
-            rules = choice.rules(query)
+            rules = rules_of(real, query)
             (rows := scratch / "rows.csv").write_bytes(wire_rows(trace, rules))
-            settings = wire_query(trace, rules, choice.switches)
-            request = {"id": 1, "pipeline": choice.engine.driver.entry(), "query": settings, "rows": str(rows)}
+            settings = wire_query(trace.partition_count, rules, real.switches)
+            request = {"id": 1, "pipeline": real.driver.entry("driver"), "query": settings, "rows": str(rows)}
             print(json.dumps(request), file=process.stdin, flush=True)
             return replies()
 

@@ -5,41 +5,44 @@ from decimal import Decimal
 import pandas as pd
 import pytest
 import record
-from helpers import CASES, emitted, expected, trace_of
+from helpers import CASES, clocks_of, emitted, expected, trace_of
 
 import labkit as lk
 from labkit.core import CATALOG
 from labkit.tools.recordings import read_all
 
-pytestmark = pytest.mark.engines
-
 # In these a row touches a session that has fired, which stalls Beam's Python runner.
 STALLS = {"fired-session", "lateness-session", "paper-transient-session", "paper-unordered-session"}
 
 
+@pytest.mark.engines
 @pytest.mark.parametrize("name", CASES)
 def test_case(name):
     case = CASES[name]
-    wanted, unsupported = expected(case), case.get("unsupported", [])
-    for engine, lines in list(wanted.items()):
+    wanted, clocks, unsupported = expected(case), expected(case, "clocks"), case.get("unsupported", [])
+    for engine in list(wanted):
         language, _, options = engine.partition(":")
         # Unlike the Java SDK, Beam's Python SDK puts a negative time in the window that contains it.
         if language == "flink" or (language == "beam" and name not in {*STALLS, "negative-time"}):
-            wanted[f"{language}-python:{options}".rstrip(":")] = lines
+            python = f"{language}-python:{options}".rstrip(":")
+            wanted[python], clocks[python] = wanted[engine], clocks[engine]
     trace = trace_of(case["rows"])
 
     run = lk.run(trace, lk.Query(**case["query"]), engines=[*wanted, *unsupported])
 
     assert run.status.state.tolist() == ["ok"] * len(wanted) + ["unsupported"] * len(unsupported)
     assert {engine: emitted(run, engine) for engine in wanted} == wanted
+    assert {engine: clocks_of(run, engine) for engine in wanted} == clocks
     emissions = run.steps[run.steps.kind == "emit"]
     assert emissions.total.tolist() == [sum(trace.units[row - 1] for row in rows) for rows in emissions.rows]
 
 
+@pytest.mark.engines
 def test_the_recordings_equal_real_runs():
     assert read_all() == list(record.recordings(cache=True))
 
 
+@pytest.mark.engines
 def test_each_engine_reports_its_own_clock():
     run = lk.run(trace_of("2 12 7 20/"), lk.Query("tumbling:10", delay=3), engines=CATALOG, cache=False)
     assert run.steps[run.steps.kind == "clock"].groupby("engine").clock.agg(list).to_dict() == {
@@ -50,6 +53,7 @@ def test_each_engine_reports_its_own_clock():
     }
 
 
+@pytest.mark.engines
 def test_odd_keys_real_dates_and_decimals_come_back_exactly():
     keys = ['a,"b"', "NA", "007", "7", "<b>", "tick", "日本語", "x\ny"]
     frame = pd.DataFrame({"time": 1_700_000_000_001, "key": keys * 2, "value": [0.1] * 8 + [0.2] * 8, "batch": 1})
@@ -59,18 +63,21 @@ def test_odd_keys_real_dates_and_decimals_come_back_exactly():
     assert set(run.results.start) == {1_699_999_200_000}
 
 
+@pytest.mark.engines
 def test_a_row_that_joins_two_sessions_loses_neither():
     engines = [engine for engine in CATALOG if engine != "storm"]
     run = lk.run(trace_of("10 18 14"), lk.Query("session:5", delay=9), engines=engines, cache=False)
     assert run.results.rows.tolist() == [[1, 2, 3]] * 6
 
 
+@pytest.mark.engines
 def test_an_engine_can_be_compared_with_itself():
     run = lk.run(trace_of("2 12 7"), "tumbling:10", engines="kafka,kafka:delay=5,kafka:lateness=5", cache=False)
     assert run.results[run.results.start == 0].rows.tolist() == [[1], [1, 3], [1, 3]]
     assert "delay + lateness = 5 ms" in run.status.message[2]
 
 
+@pytest.mark.engines
 def test_a_stall_in_beam_python_is_put_in_plain_words():
     with pytest.warns(UserWarning, match="stalled.*session that has already fired"):
         run = lk.run(trace_of("0 15 8"), "session:10", engines="beam-python", cache=False)

@@ -1,11 +1,12 @@
+from dataclasses import asdict
+
 import pytest
 from conformance import causes
 from helpers import comparison_of, recorded, trace_of
 
 import labkit as lk
+from labkit.analysis.causes import axes_that_matter
 from labkit.core import MAIN
-from labkit.explain.causes import idle_axes
-from labkit.explain.wording import CLAUSES, TITLES
 from labkit.model import AXES
 
 
@@ -33,9 +34,9 @@ def cause_of(run, engine):
     ],
 )
 def test_the_cause_of_a_recorded_difference(case, engine, cause):
-    run = recorded(case)
-    outliers = [group for group in run._divergent if engine in group.outliers(run._ran)]
-    assert {run._explainer.account(group).by_engine[engine].cause for group in outliers} == {cause}
+    analysis = recorded(case).analysis
+    outliers = [group for group in analysis.divergences if engine in group.outliers]
+    assert {analysis.explainer.account(group).by_engine[engine].cause for group in outliers} == {cause}
 
 
 def test_an_explanation_names_the_rows_and_the_rules():
@@ -80,12 +81,20 @@ def test_nor_between_the_real_engines():
     assert not any("unexplained" in each for each in found)
 
 
-def test_every_axis_that_can_be_a_cause_has_its_words():
-    labels_only = {"session_end", "clock_shows"}
-    rules = next(iter(recorded("boundary")._outcomes.values())).rules
-    assert labels_only <= idle_axes(rules, rules, trace_of("1"))
-    assert set(CLAUSES) == {(axis, value) for axis in AXES.keys() - labels_only for value in AXES[axis]}
-    assert AXES.keys() - labels_only <= TITLES.keys()
+def test_every_axis_has_its_words():
+    assert set(AXES) < set(asdict(lk.Profile()))
+    for name, axis in AXES.items():
+        assert axis.title
+        assert getattr(lk.Profile(), name) in axis.words
+        assert all(axis.words.values())
+        assert len(set(axis.words.values())) == len(axis.words) > 1
+
+
+def test_an_axis_that_is_only_a_label_is_never_tried_as_a_cause():
+    other = "flink-model:session_end=last_row:clock_shows=stream_time:touching_sessions=split"
+    run = lk.run(trace_of("1"), "session:5", engines=["flink-model", other])
+    a, b = (outcome.rules for outcome in run.analysis.outcomes.values())
+    assert axes_that_matter(a, b, run.trace) == ["touching_sessions"]
 
 
 def flagged(name):

@@ -1,5 +1,6 @@
 import json
 import threading
+from contextlib import contextmanager
 
 import pandas as pd
 import pytest
@@ -9,9 +10,9 @@ from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 import labkit as lk
+from labkit.api.scenario import Scenario
 from labkit.cli import app
 from labkit.engines import pool
-from labkit.api.scenario import Scenario
 
 FORMAT_1 = '''format = 1
 window = "tumbling:10"
@@ -88,12 +89,22 @@ def test_every_bad_cell_is_marked_and_nothing_stale_is_given():
 
 @pytest.mark.engines
 def test_a_newer_edit_supersedes_a_run_and_the_kernel_stays_free(monkeypatch, own_logs):
-    gate, step_through = threading.Event(), pool._Slot._step_through
-    monkeypatch.setattr(pool._Slot, "_step_through", lambda *arguments: gate.wait() and step_through(*arguments))
+    gate, asked, begun, lend = threading.Event(), [], threading.Event(), pool.worker
+
+    @contextmanager
+    def held_up(*arguments):
+        asked.append(arguments)
+        with lend(*arguments) as worker:
+            begun.set()
+            gate.wait(120)
+            yield worker
+
+    monkeypatch.setattr(pool, "worker", held_up)
     lab = lk.Lab(trace_of("2 12 7"), "tumbling:10", engines="kafka")
-    wait_for(lambda: lab._session._jobs and lab._session._jobs["kafka"].future.running())
-    for delay in "15":
-        edit(lab, delay=delay)
+    wait_for(begun.is_set)
+    edit(lab, delay="1")
+    wait_for(lambda: len(asked) == 2)  # its run waits for the worker
+    edit(lab, delay="5")
     assert states(lab) == {"kafka": "running"}
     gate.set()
     assert lab.comparison.results.rows.tolist() == [[1, 3], [2]]
@@ -209,6 +220,7 @@ def test_the_lab_in_jupyterlab(page, tmp_path):
     assert page.problems == []
 
 
+@pytest.mark.engines
 def test_a_long_trace_is_drawn_to_its_end_once_scrolled_to(page, tmp_path):
     trace = trace_of(" ".join(f"{time}/A" for time in range(200)))
     lk.Lab(trace, "tumbling:10", engines="flink-model").export(tmp_path / "long.html")
@@ -253,6 +265,7 @@ def show_widget(page, lab, **traits):
     )
 
 
+@pytest.mark.engines
 @pytest.mark.parametrize("state", ["predicted", "running", "failed"])
 def test_an_engine_with_no_model_has_a_toggle_before_it_has_a_panel(page, state):
     lab = lk.Lab(trace_of("2 12 7"), "tumbling:10", engines="flink", confirm=False)
@@ -271,6 +284,7 @@ def test_an_engine_with_no_model_has_a_toggle_before_it_has_a_panel(page, state)
     assert page.problems == []
 
 
+@pytest.mark.engines
 def test_a_row_is_drawn_in_whatever_style_python_names(page):
     lab = lk.Lab(trace_of("2 12 7"), "tumbling:10", engines="flink-model")
     fixed = lab._widget.fixed
@@ -281,6 +295,7 @@ def test_a_row_is_drawn_in_whatever_style_python_names(page):
     expect(page.locator('.handle[data-row="3"]')).to_have_count(1)
 
 
+@pytest.mark.engines
 def test_the_keyboard_edits_rows_and_undoes_each_edit(page):
     show_widget(page, lk.Lab(trace_of("2 12 7"), "tumbling:10", engines="flink-model"))
     page.get_by_label("Row 1 time").click()
@@ -300,6 +315,7 @@ def test_the_keyboard_edits_rows_and_undoes_each_edit(page):
     assert page.problems == []
 
 
+@pytest.mark.engines
 def test_an_exported_page_works_in_a_sandbox_whatever_its_keys_say(page, tmp_path):
     """JupyterLab shows an HTML file in such a frame."""
     key = '</script> from "./dom.js";'

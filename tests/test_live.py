@@ -14,8 +14,8 @@ from helpers import gone, trace_of, wait_for
 
 import labkit as lk
 from labkit import live
-from labkit.engines import pool
 from labkit.core import BadInput, EngineTrouble, TraceWarning
+from labkit.engines import pool
 from labkit.live.broker import Topics
 from labkit.live.processes import listens
 

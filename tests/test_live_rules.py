@@ -181,6 +181,7 @@ def test_bad_input_is_refused_before_anything_starts(workload, settings, message
         live.bench(workload, "flink", **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workload", RUNBOOKS)
 def test_every_workload_has_a_labelled_recording(workload):
     lk.configure(source="recording")

@@ -2,7 +2,7 @@ import random
 
 import pytest
 from conformance import mismatches
-from helpers import CASES, emitted, expected, trace_of
+from helpers import CASES, clocks_of, emitted, expected, trace_of
 from scenarios import scenario
 
 import labkit as lk
@@ -19,9 +19,11 @@ def test_models_give_the_recorded_cases(name):
         return f"{name.partition('@')[0]}-model{colon}{options}"
 
     wanted = {model(engine): lines for engine, lines in expected(case).items()}
+    clocks = {model(engine): readings for engine, readings in expected(case, "clocks").items()}
     unsupported = [model(engine) for engine in case.get("unsupported", [])]
     run = lk.run(trace_of(case["rows"]), lk.Query(**case["query"]), engines=[*wanted, *unsupported])
     assert {engine: emitted(run, engine) for engine in wanted} == wanted
+    assert {engine: clocks_of(run, engine) for engine in wanted} == clocks
     assert run.status.state.tolist() == ["ok"] * len(wanted) + ["unsupported"] * len(unsupported)
 
 
@@ -58,21 +60,23 @@ def test_the_ideal_is_the_answer_had_nothing_been_late():
         rows, query = scenario(f"ideal {seed}")
         trace = trace_of(rows)
         patient = [engine.replace("inf", "20d") for engine in ideals]
-        run = lk.run(trace, query, engines=ideals + patient)
+        logs = lk.run(trace, query, engines=ideals + patient).analysis.logs
         if min(trace.times) >= 0:
-            assert [emitted(run, engine) for engine in ideals] == [emitted(run, engine) for engine in patient]
+            for ideal, waiting in zip(ideals, patient, strict=True):
+                assert logs[ideal].same_emissions(logs[waiting]), (seed, ideal)
     for trace in (lk.example("unordered"), trace_of("6 -3 0")):
         assert set(lk.run(trace, "tumbling:10", engines=ideals).verdicts.verdict) == {"counted"}
 
 
+@pytest.mark.slow
 def test_any_profile_runs_and_counts_only_rows_that_have_arrived():
     for seed in range(600):
         dice = random.Random(seed)
-        profile = lk.Profile(**{axis: dice.choice(values) for axis, values in AXES.items()})
+        profile = lk.Profile(**{name: dice.choice(list(axis.words)) for name, axis in AXES.items()})
         rows, query = scenario(seed)
         trace = trace_of(rows)
         run = lk.run(trace, query, engines=[profile, "flink-model"])
-        for emission in run._outcomes["my-model"].log.emissions:
+        for emission in run.analysis.outcomes["my-model"].log.emissions:
             assert all(row <= emission.step and trace.keys[row - 1] == emission.key for row in emission.rows)
         if seed < 150:
             assert run.verdicts.reason.all()

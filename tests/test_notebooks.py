@@ -13,9 +13,9 @@ from helpers import ROOT
 
 import labkit as lk
 from labkit.api.reproduce import WIDGET
-from labkit.engines import pool
-from labkit.engines.choice import Choice
 from labkit.core import Unavailable
+from labkit.engines import pool
+from labkit.engines.real import RealEngine
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -27,11 +27,11 @@ def labkit(*arguments, cwd):
 
 @pytest.fixture
 def no_java(monkeypatch, tmp_path):
-    def absent(*_):
+    def absent(*_, **__):
         raise Unavailable("No Java.")
 
-    monkeypatch.setattr(pool._Slot, "_step_through", absent)
-    monkeypatch.setattr(Choice, "check", absent)
+    monkeypatch.setattr(RealEngine, "run", absent)
+    monkeypatch.setattr(RealEngine, "check", absent)
     monkeypatch.setattr("labkit.live.parts.check", absent)
     monkeypatch.setenv("LABKIT_CACHE", str(tmp_path))
 
@@ -45,6 +45,7 @@ def test_the_committed_outputs_read_on_github(path):
     assert sum("parameters" in cell.metadata.get("tags", []) for cell in notebook.cells) == 1
 
 
+@pytest.mark.slow
 @each_notebook
 def test_with_no_java_it_runs_and_each_solution_is_right(path, no_java, capsys):
     names = {}
@@ -75,7 +76,9 @@ def test_reproduce_and_verify(tmp_path):
     manifest = json.loads((tmp_path / "one" / "manifest.json").read_text())
     assert manifest["notebooks"] == {path.stem: "ok" for path in NOTEBOOKS if "-live-" not in path.name}
     assert "Kafka Streams 4.4.0" in (tmp_path / "one" / "figures" / "03-windows-01.svg").read_text()
-    assert labkit("verify", "one", cwd=tmp_path).returncode == 0
+    verified = labkit("verify", "one", cwd=tmp_path)
+    assert verified.returncode == 0
+    assert verified.stdout.rstrip().endswith("equal the lab's.")
     assert labkit("reproduce", "one", cwd=tmp_path).returncode == 2
 
     assert labkit("reproduce", "two", "--only", "03", cwd=tmp_path).returncode == 0

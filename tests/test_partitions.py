@@ -4,8 +4,8 @@ import pytest
 from helpers import emitted, trace_of
 
 import labkit as lk
-from labkit.core import CATALOG
 from labkit.api.scenario import Scenario
+from labkit.core import CATALOG
 
 MODELS = "flink-model,spark-model,kafka-model"
 

@@ -5,18 +5,20 @@ from helpers import ROOT, trace_of
 from scenarios import scenario
 
 import labkit as lk
-from labkit.engines import pool
 from labkit.core import Unavailable
+from labkit.engines.real import RealEngine
 
 
 def causes(trace, query, *engines):
-    return set(lk.run(trace, query, engines=engines).divergences.cause)
+    analysis = lk.run(trace, query, engines=engines).analysis
+    return {cause for group in analysis.divergences for cause in analysis.explainer.account(group).causes}
 
 
 def without(trace, row):
     return trace.take(each for each in range(1, len(trace) + 1) if each != row)
 
 
+@pytest.mark.slow
 def test_shrinking_keeps_the_cause_and_no_row_can_go():
     shrunk = 0
     for seed in range(120):
@@ -55,10 +57,10 @@ def test_an_engine_that_strays_from_its_model_is_shrunk_on_real_runs():
 
 
 def test_what_no_engine_confirmed_says_so(monkeypatch):
-    def absent(*_):
+    def absent(*_, **__):
         raise Unavailable("No Java.")
 
-    monkeypatch.setattr(pool._Slot, "_step_through", absent)
+    monkeypatch.setattr(RealEngine, "run", absent)
     with pytest.warns(UserWarning, match="not confirmed.*No Java"):
         small = lk.shrink(lk.example("unordered"), "session:10", "flink", "spark", cache=False)
     assert "Predicted by the models" in repr(small)
@@ -85,6 +87,7 @@ def test_a_minimal_trace_from_nothing(window, other, cause, times):
     assert causes(trace, window, "flink", other)
 
 
+@pytest.mark.slow
 def test_no_divergence_is_found_between_equal_rules():
     assert lk.find_divergence("tumbling:10", "flink-model", lk.Profile.of("flink").but(name="twin")) is None
 

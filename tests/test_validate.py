@@ -66,6 +66,7 @@ def test_an_engine_has_the_references_very_faults(engine):
         v.assert_matches(v.run(cases, pipeline), v.run(cases, pipeline, engine, parallelism=4))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_a_workload_is_seeded_and_each_mutant_changes_each_case(name):
     cases = {seed: v.workload(name, seed=seed) for seed in range(50)}

@@ -9,12 +9,15 @@ import threading
 
 import psutil
 import pytest
-from helpers import emitted, gone, trace_of, wait_for
+from helpers import emitted, gone, same_log, trace_of, wait_for
 
 import labkit as lk
-from labkit.engines import drivers, pool
 from labkit.core import CATALOG
-from labkit.engines.choice import choose
+from labkit.engines import drivers, pool
+from labkit.engines.choice import choose_one
+from labkit.engines.task import Task
+from labkit.engines.tools import find_jdk
+from labkit.tools.run import in_background
 
 pytestmark = pytest.mark.engines
 
@@ -27,8 +30,8 @@ def workers():
     return [child for child in psutil.Process().children() if not gone(child) and "node" not in child.name()]
 
 
-def submit(engine, trace):
-    return pool.submit(choose(engine)[0], trace, QUERY, use_cache=False)
+def submit(engine, trace, task=None, cache=False):
+    return in_background(choose_one(engine), trace, QUERY, task or Task(), cache)
 
 
 def test_workers_listen_on_loopback_only():
@@ -42,33 +45,34 @@ def test_workers_listen_on_loopback_only():
 @pytest.mark.parametrize(("harm", "message"), [("kill", "killed"), ("suspend", "hung: no reply for 3 s")])
 def test_a_killed_or_hung_engine_keeps_what_it_emitted(harm, message, monkeypatch, own_logs):
     pool.stop_all()
-    submit("beam", SHORT).future.result()
+    submit("beam", SHORT).result()
     with monkeypatch.context() as patch:
         patch.setenv("LABKIT_TIMEOUT", "3" if harm == "suspend" else "120")
-        job = pool.submit(choose("beam")[0], LONG.take(range(1, 3000)), QUERY, use_cache=True)
-    wait_for(lambda: job.task.step > 30)
+        task = Task()
+    future = submit("beam", LONG.take(range(1, 3000)), task, cache=True)
+    wait_for(lambda: task.step > 30)
     (worker,) = workers()
     getattr(worker, harm)()
 
-    outcome = job.future.result()
+    outcome = future.result()
     assert (outcome.state, outcome.log.emissions[0].rows) == ("failed", tuple(range(1, 10)))
     assert message in outcome.message
     assert gone(worker)
     assert not own_logs.exists()
-    assert submit("beam", SHORT).future.result().state == "ok"
+    assert submit("beam", SHORT).result().state == "ok"
 
 
 def test_a_worker_that_died_while_idle_is_replaced():
     pool.stop_all()
-    submit("storm", SHORT).future.result()
+    submit("storm", SHORT).result()
     (worker,) = workers()
     worker.kill()
     wait_for(lambda: gone(worker))
-    assert submit("storm", SHORT).future.result().state == "ok"
+    assert submit("storm", SHORT).result().state == "ok"
 
 
 def test_an_engines_own_error_is_its_message(monkeypatch):
-    monkeypatch.setitem(vars(CATALOG["kafka"]), "refusal", lambda trace, rules: None)
+    monkeypatch.setitem(vars(CATALOG["kafka"]), "refuses", ())
     with pytest.warns(UserWarning, match="Failed: kafka.*timestamp"):
         run = lk.run(trace_of("2 12 -7"), QUERY, engines="kafka,storm", cache=False)
     assert run.status.state.tolist() == ["failed", "ok"]
@@ -86,21 +90,26 @@ def test_an_interrupt_stops_the_run():
 
 def test_a_discarded_request_leaves_its_worker_warm():
     pool.stop_all()
-    first, superseded = submit("storm", SHORT), submit("storm", LONG)
-    superseded.discard()
-    first.future.result()
+    first_task, second_task = Task(), Task()
+    first = submit("storm", SHORT, first_task)
+    wait_for(lambda: first_task.phase != "waiting")  # it has the worker, so the second must wait
+    second = submit("storm", LONG, second_task)
+    second_task.superseded = True
+    assert first.result().state == "ok"
     before = workers()
-    assert submit("storm", SHORT).future.result().log == first.future.result().log
-    assert superseded.future.cancelled()
+    assert (second.result().state, second_task.step) == ("failed", 0)
+    assert "newer run" in second.result().message
+    assert same_log(submit("storm", SHORT).result().log, first.result().log)
+    assert len(before) == 1
     assert workers() == before
 
 
 def test_an_idle_worker_stops(monkeypatch):
     pool.stop_all()
     monkeypatch.setattr(pool, "IDLE_SECONDS", 0.2)
-    assert submit("storm", SHORT).future.result().state == "ok"
+    assert submit("storm", SHORT).result().state == "ok"
     wait_for(lambda: not workers())
-    assert submit("storm", SHORT).future.result().state == "ok"
+    assert submit("storm", SHORT).result().state == "ok"
 
 
 def test_nothing_survives_a_killed_kernel(tmp_path):
@@ -123,7 +132,7 @@ def test_nothing_survives_a_killed_kernel(tmp_path):
 def bare(tmp_path, monkeypatch):
     """A machine with an empty cache and nothing on its PATH."""
     pool.stop_all()
-    java_home = drivers.find_jdk().home
+    java_home = find_jdk().home
     monkeypatch.setenv("LABKIT_CACHE", str(tmp_path))
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("JAVA_HOME", raising=False)
