@@ -20,7 +20,10 @@ for other versions or options.
 
 def command(name: str, query: lk.Query) -> str:
     flags = [f"--{setting} {getattr(query, setting)}" for setting in ("delay", "lateness") if getattr(query, setting)]
-    flags += ["--report transient"] * (query.report == "transient") + ["--no-flush"] * (not query.flush)
+    if query.report == "transient":
+        flags.append("--report transient")
+    if not query.flush:
+        flags.append("--no-flush")
     return " ".join(["labkit run --example", name, "-w", query.window, *flags])
 
 
