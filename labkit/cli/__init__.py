@@ -5,10 +5,9 @@ import typer
 from labkit.cli.explore import diagnose, profile, sweep
 from labkit.cli.live import bench, evaluate, publish
 from labkit.cli.options import command
-from labkit.cli.reproduce import reproduce, verify
 from labkit.cli.run import run, shrink
-from labkit.cli.setup import engines, lab
-from labkit.cli.validate import check, roundtrip, study
+from labkit.cli.setup import engines, lab, reproduce
+from labkit.cli.validate import check, roundtrip, study, verify
 
 app = typer.Typer(
     help="Run one trace through real stream engines, and see why their windows differ.",
@@ -18,11 +17,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (
-    (run, shrink, profile, sweep, diagnose),
-    (check, study, roundtrip),
-    (bench, evaluate, publish),
-    (engines, lab, reproduce, verify),
-):
-    for body in group:
-        app.command()(command(body))
+_ON_A_TRACE = (run, shrink, profile, sweep, diagnose)
+for body in (*_ON_A_TRACE, check, study, roundtrip, bench, evaluate, publish, engines, lab, reproduce, verify):
+    app.command()(command(body))

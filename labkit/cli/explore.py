@@ -7,26 +7,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 import labkit as lk
-from labkit.cli.options import (
-    ENGINE_TROUBLE,
-    VIOLATIONS,
-    Chart,
-    Columns,
-    Engines,
-    Format,
-    Group,
-    NoCache,
-    Printing,
-    Window,
-)
-from labkit.cli.outputs import note, print_csv, print_json, save_chart
+from labkit.cli import inputs
+from labkit.cli.options import ENGINE_TROUBLE, VIOLATIONS, Chart, Columns, Engines, Group, NoCache, Printing, Window
+from labkit.cli.outputs import note, print_as, print_csv, print_json, save_chart
 from labkit.core import MAIN, BadInput, percent, plural, spell
 
 
 def profile(*, source: Group, reading: Group, chart: Chart = None) -> None:
     """Say how far out of order a trace is, with its ties, keys, rates and any row from the far future."""
-    from labkit.cli import inputs
-
     print(disorder := inputs.trace(source, reading).profile())
     save_chart(disorder.chart, chart)
 
@@ -42,7 +30,7 @@ def sweep(
     ] = None,
     engines: Engines = None,
     reading: Group,
-    format: Printing = Format.table,
+    format: Printing = "table",
     chart: Chart = None,
     no_cache: NoCache = False,
 ) -> int:
@@ -50,8 +38,6 @@ def sweep(
 
     Exit status: 0 done, 2 bad input, 3 a real engine did not confirm its smallest delay.
     """
-    from labkit.cli import inputs
-
     trace, asked, names = inputs.scenario(source, query, reading, engines)
     share = None if completeness is None else _share(completeness)
     swept = lk.sweep(trace, asked, delays=delays, engines=names)
@@ -90,23 +76,18 @@ def diagnose(
     engines: Engines = None,
     column: Columns = None,
     reading: Group,
-    format: Printing = Format.table,
+    format: Printing = "table",
     no_cache: NoCache = False,
 ) -> int:
     """Find the engine and settings that give a job's output, and name the rows that it lost.
 
     Exit status: 0 explained, 1 unexplained, 2 bad input.
     """
-    from labkit.cli import inputs
-
     trace, columns = inputs.trace({"file": input_file}, reading), inputs.columns(column)
-    spelling = {name: reading[name] for name in ("day_first", "decimal")}
+    spelling = {name: reading.get(name) for name in ("day_first", "decimal")}
     found = lk.diagnose(trace, output, window, engines=engines or MAIN, columns=columns, cache=not no_cache, **spelling)
-    if format == "json":
-        print_json(**{name: getattr(found, name) for name in ("explained", "candidates", "lost", "differences")})
-    elif format == "csv":
+    if format == "csv":
         note(repr(found).partition("\n\n")[0])
-        print_csv(found.lost if found.explained else found.differences)
-    else:
-        print(found)
+    parts = {name: getattr(found, name) for name in ("explained", "candidates", "lost", "differences")}
+    print_as(format, found, found.lost if found.explained else found.differences, **parts)
     return 0 if found.explained else VIOLATIONS

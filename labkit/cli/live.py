@@ -7,13 +7,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from labkit.cli.options import (
-    Chart,
-    Format,
-    Group,
-    Printing,
-)
-from labkit.cli.outputs import note, print_csv, print_json, save_chart
+from labkit.cli import inputs
+from labkit.cli.options import Chart, Group, Printing
+from labkit.cli.outputs import note, print_as, save_chart
 from labkit.core import plural
 
 _PLURALS = {"pipeline": "pipelines", "rate": "rates", "guarantee": "guarantees"}
@@ -31,7 +27,7 @@ def bench(
         Option(metavar="DIR", help="For the raw results; runs that it holds are kept. By default, a new one."),
     ] = None,
     matrix: Group,
-    format: Printing = Format.table,
+    format: Printing = "table",
     chart: Chart = None,
 ) -> None:
     """Run a workload on a real broker and cluster, once for each combination of the options. Each takes 2 minutes.
@@ -41,7 +37,7 @@ def bench(
     from labkit import live
 
     folder = folder or Path(f"{workload}-{datetime.now():%Y%m%d-%H%M%S}")
-    settings = {_PLURALS.get(name, name): value for name, value in matrix.items() if value is not None}
+    settings = {_PLURALS.get(name, name): value for name, value in matrix.items()}
     try:
         report = live.bench(workload, framework, folder=folder, **settings)
     except KeyboardInterrupt:
@@ -54,7 +50,7 @@ def bench(
 
 def evaluate(
     folder: Annotated[Path, Argument(metavar="DIR", help="What `bench` wrote.")],
-    format: Printing = Format.table,
+    format: Printing = "table",
     chart: Chart = None,
 ) -> None:
     """Work out the figures of live runs from their raw files."""
@@ -73,23 +69,18 @@ def publish(
 ) -> None:
     """Write a trace to a Kafka topic."""
     from labkit import live
-    from labkit.cli import inputs
 
     live.publish(trace := inputs.trace(source, reading), kafka, topic, append=append)
     note(f"Published {plural(len(trace), 'row')} to {topic}.")
 
 
 def _print(report: Any, format: str, chart: Path | None) -> None:
-    if format == "json":
-        lines = report.figures.to_dict("records")
-        figures = [{name: cell for name, cell in line.items() if cell == cell} for line in lines]  # without NaN
-        print_json(figures=figures, **{n: getattr(report, n) for n in ("rungs", "events", "series", "skipped")})
-    elif format == "csv":
-        print_csv(report.figures)
-        for why in report.skipped:
-            note(why)
-    else:
-        print(report)
+    lines = report.figures.to_dict("records")
+    figures = [{name: cell for name, cell in line.items() if cell == cell} for line in lines]  # without NaN
+    parts = {name: getattr(report, name) for name in ("rungs", "events", "series", "skipped")}
+    print_as(format, report, report.figures, figures=figures, **parts)
+    if format == "csv" and report.skipped:
+        note("\n".join(report.skipped))
     if len(report.figures):
         save_chart(report.chart, chart)
     elif chart:

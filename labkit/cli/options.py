@@ -1,13 +1,12 @@
-"""Options that several commands share. A command takes a group of them as one dict."""
+"""Options that several commands share. A command takes a group of them as one dict, of those that were given."""
 
 import functools
 import inspect
 import sys
 import warnings
 from collections.abc import Callable
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -18,18 +17,7 @@ from labkit.core import BadInput, EngineTrouble, EngineWarning, TraceWarning
 VIOLATIONS, BAD_INPUT, ENGINE_TROUBLE = 1, 2, 3
 
 Group = dict[str, Any]
-
-
-class Mode(StrEnum):
-    ordered = "ordered"
-    unordered = "unordered"
-    total = "total"
-
-
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
+Mode = Literal["ordered", "unordered", "total"]
 
 
 def text(metavar: str, help: str, *names: str) -> Any:
@@ -44,11 +32,12 @@ def whole(help: str) -> Any:
     return Annotated[int | None, Option(metavar="N", help=help)]
 
 
+_COLUMNS = ("time", "key", "value", "arrival", "partition")
 _WINDOWS = "tumbling:SIZE, hopping:SIZE/SLIDE, session:GAP or difference:SIZE."
 _NAMES = "Each is name[@version][:option=value]...; also 'paper', and models such as flink-model."
 Window = Annotated[str | None, Option("--window", "-w", metavar="WINDOW", help=_WINDOWS)]
 Engines = Annotated[str | None, Option(metavar="A,B", help=_NAMES)]
-Printing = Annotated[Format, Option(help="How to print.")]
+Printing = Annotated[Literal["table", "csv", "json"], Option(help="How to print.")]
 Chart = Annotated[Path | None, Option(metavar="FILE", help="Save a chart as .svg, .pdf, .png or .html.")]
 NoCache = Annotated[bool, Option("--no-cache", help="Run the engines even if the result is on disk.")]
 Columns = Annotated[
@@ -75,10 +64,7 @@ _GROUPS: dict[str, dict[str, Any]] = {
         "clock": text("rows|ticks", "Whether every row moves the watermark, or only ticks set it."),
     },
     "reading": {
-        **{
-            name: text("COL", f"The column, or dotted path, of the {name}.")
-            for name in ("time", "key", "value", "arrival", "partition")
-        },
+        **{name: text("COL", f"The column, or dotted path, of the {name}.") for name in _COLUMNS},
         "partition_count": whole("The topic's number of partitions, if some have no row."),
         "tick_key": text("K", "Rows with this key are ticks, like those with none."),
         "blank_keys": text("tick|skip|group", "What rows with no key are."),
@@ -134,13 +120,15 @@ def command(body: Callable[..., int | None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         for stream in (sys.stdout, sys.stderr):
             stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-        groups = {name: {each: given.pop(each) for each in _GROUPS[name]} for name in own if name in _GROUPS}
+        for name in own.keys() & _GROUPS.keys():
+            group = {each: given.pop(each) for each in _GROUPS[name]}
+            given[name] = {each: value for each, value in group.items() if value is not None}
         try:
             with warnings.catch_warnings():
                 for category in (EngineWarning, TraceWarning):
                     warnings.simplefilter("ignore", category)
                 check_chart(given.get("chart"))
-                status = body(**given, **groups)
+                status = body(**given)
         except (BadInput, EngineTrouble) as error:
             print(f"Error: {error}", file=sys.stderr)
             status = BAD_INPUT if isinstance(error, BadInput) else ENGINE_TROUBLE

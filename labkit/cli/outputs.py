@@ -32,6 +32,16 @@ def print_json(**parts: object) -> None:
     print(msgspec.json.Encoder(decimal_format="number").encode({"format": JSON_FORMAT, **plain}).decode())
 
 
+def print_as(format: str, report: object, table: Any, **parts: object) -> None:
+    """The report as text, its main table as CSV, or its parts as JSON."""
+    if format == "json":
+        print_json(**parts)
+    elif format == "csv":
+        print_csv(table)
+    else:
+        print(report)
+
+
 def check_chart(path: Path | None) -> None:
     """Before the engines run, so that nobody waits for a chart that cannot be saved."""
     if path and path.suffix.lower() not in _CHARTS:

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from typer import Option
 
 import labkit as lk
-from labkit.cli.options import ENGINE_TROUBLE, Chart, Engines, Format, Group, NoCache, Printing
+from labkit.cli import inputs
+from labkit.cli.options import ENGINE_TROUBLE, Chart, Engines, Group, NoCache, Printing
 from labkit.cli.outputs import note, print_csv, print_json, save_chart
 from labkit.core import BadInput, EngineWarning, listing
 
@@ -26,7 +27,7 @@ def run(
     verdicts: Annotated[bool, Option("--verdicts", help="Print what became of each row, and why.")] = False,
     divergences: Annotated[bool, Option("--divergences", help="Print only what differs, with causes.")] = False,
     why: Annotated[str | None, Option(metavar="KEY:START", help="Tell one window's story in each engine.")] = None,
-    format: Printing = Format.table,
+    format: Printing = "table",
     chart: Chart = None,
     export: Annotated[
         Path | None, Option(metavar="DIR", help="Write a project that replays the run on the one engine named.")
@@ -37,8 +38,6 @@ def run(
 
     Exit status: 0 done, 2 bad input, 3 an engine failed or is not installed.
     """
-    from labkit.cli import inputs
-
     flags = {"steps": steps, "verdicts": verdicts, "divergences": divergences, "why": why is not None}
     views = [name for name, given in flags.items() if given]
     if len(views) > 1:
@@ -79,7 +78,6 @@ def shrink(
 
     Exit status: 0 done, 2 bad input or no difference, 3 the real engines did not confirm it.
     """
-    from labkit.cli import inputs
     from labkit.engines.choice import choose
     from labkit.tools.run import checked, modelled
 
@@ -87,7 +85,7 @@ def shrink(
     if len(names) != 2:
         raise BadInput(f"Name two different engines, as in --engines flink,spark, not {','.join(names)!r}.")
     view = None
-    if any(each is not None for each in zoom.values()):
+    if zoom:
         if cause:
             raise BadInput("Give --cause or a zoom, not both.")
         models = [modelled(engine, trace, checked(trace, asked)) for engine in choose(names)]
@@ -102,8 +100,9 @@ def shrink(
 
 def _zoomed(whole: "lk.Comparison", zoom: Group) -> Any:
     """None if no zoom was asked for, or there is nothing to zoom in on."""
-    asked = whole.analysis.finished and any(each is not None for each in zoom.values())
-    return whole.zoom(zoom["zoom"] or None, zoom["since"], zoom["until"]) if asked else None
+    if not (zoom and whole.analysis.finished):
+        return None
+    return whole.zoom(zoom.get("zoom") or None, zoom.get("since"), zoom.get("until"))
 
 
 def _print(run: "lk.Comparison", format: str, view: str) -> None:

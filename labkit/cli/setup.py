@@ -1,4 +1,4 @@
-"""`labkit engines` and `lab`."""
+"""`labkit engines`, `lab` and `reproduce`: the commands on what comes with the lab."""
 
 import shutil
 from collections.abc import Callable
@@ -8,9 +8,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from labkit.cli.options import ENGINE_TROUBLE
+from labkit.cli.options import ENGINE_TROUBLE, VIOLATIONS
 from labkit.cli.outputs import note
-from labkit.core import BadInput, Unavailable
+from labkit.core import CATALOG, PAPER, BadInput, Unavailable
 
 _FOLDER = Path("window-lab")
 
@@ -24,7 +24,6 @@ def engines(
     """Show which engines are ready, and the command that mends each that is not."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from labkit.core import CATALOG, PAPER
     from labkit.engines import progress
     from labkit.engines.choice import choose
     from labkit.engines.real import RealEngine
@@ -77,6 +76,28 @@ def lab(
             "--LabApp.extension_manager=readonly",
         ]
     )
+
+
+def reproduce(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="A new or empty folder.")] = Path("reproduction"),
+    only: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Just this notebook: 06, or paper. Repeatable.")
+    ] = None,
+    parameter: Annotated[
+        list[str] | None,
+        Option("--parameter", "-p", metavar="NAME=VALUE", help="For notebooks that have it. Repeatable."),
+    ] = None,
+) -> int:
+    """Execute the notebooks on the real engines, cache off, and write them with figures, tables and a manifest.
+
+    Exit status: 0 done, 1 a notebook's claim did not hold, 2 bad input, 3 an engine failed or is not installed.
+    """
+    from labkit.api.reproduce import reproduce
+
+    errors = reproduce(folder, only or [], parameter or [])
+    if "EngineWarning" in errors:
+        return ENGINE_TROUBLE
+    return VIOLATIONS if errors else 0
 
 
 def copy_notebooks(folder: Path) -> list[Path]:

@@ -1,14 +1,14 @@
-"""`labkit check`, `study` and `roundtrip`."""
+"""`labkit check`, `study`, `roundtrip` and `verify`."""
 
 import tempfile
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from labkit.cli.options import VIOLATIONS, Chart, Columns, Format, Group, Printing
-from labkit.cli.outputs import note, print_csv, print_json, save_chart
+from labkit.cli import inputs
+from labkit.cli.options import VIOLATIONS, Chart, Columns, Group, Printing
+from labkit.cli.outputs import note, print_as, save_chart
 from labkit.core import BadInput
 
 _TAKES = {
@@ -16,12 +16,7 @@ _TAKES = {
     "scaling": {"engines", "workloads", "topology", "sizes", "repetitions", "parallelism"},
 }
 _TAKES["metamorphic"] = _TAKES["correctness"]
-
-
-class Study(StrEnum):
-    correctness = "correctness"
-    metamorphic = "metamorphic"
-    scaling = "scaling"
+Study = Literal["correctness", "metamorphic", "scaling"]
 
 
 def check(
@@ -31,7 +26,7 @@ def check(
     column: Columns = None,
     updates: Annotated[bool, Option("--updates", help="A cell may have several lines; the last holds.")] = False,
     spelling: Group,
-    format: Printing = Format.table,
+    format: Printing = "table",
     chart: Chart = None,
 ) -> int:
     """Compare a job's output with what was expected, cell by cell.
@@ -39,16 +34,10 @@ def check(
     Exit status: 0 they agree, 1 there is a violation, 2 bad input.
     """
     from labkit import validate
-    from labkit.cli import inputs
     from labkit.validate.validator import summary
 
     report = validate.check(expected, observed, columns=inputs.columns(column), updates=updates, **spelling)
-    if format == "json":
-        print_json(ok=report.ok, violations=report.violations)
-    elif format == "csv":
-        print_csv(report.violations)
-    else:
-        print(report)
+    print_as(format, report, report.violations, ok=report.ok, violations=report.violations)
     if format != "table":
         note(summary(report))
     save_chart(report.chart, chart)
@@ -68,19 +57,18 @@ def study(
     """
     from labkit import validate
 
-    given = {option: value for option, value in plan.items() if value is not None}
-    if odd := given.keys() - _TAKES[name]:
+    if odd := plan.keys() - _TAKES[name]:
         raise BadInput(f"The {name} study takes no --{min(odd).replace('_', '-')}.")
-    if ("tlc" in given) != ("tlc_sha256" in given):
+    if ("tlc" in plan) != ("tlc_sha256" in plan):
         raise BadInput("--tlc and --tlc-sha256 go together.")
-    if "tlc" in given:
-        given["tlc"] = validate.tlc(given["tlc"], given.pop("tlc_sha256"))
+    if "tlc" in plan:
+        plan["tlc"] = validate.tlc(plan["tlc"], plan.pop("tlc_sha256"))
     if name == "scaling":
         renamed = {"workloads": "workload", "topology": "pipeline"}
-        given = {renamed.get(option, option): value for option, value in given.items()}
-        if "sizes" in given:
-            given["sizes"] = [int(size) if size.strip().isdecimal() else size for size in given["sizes"].split(",")]
-    print(findings := getattr(validate, name)(folder, **given))
+        plan = {renamed.get(option, option): value for option, value in plan.items()}
+        if "sizes" in plan:
+            plan["sizes"] = [int(size) if size.strip().isdecimal() else size for size in plan["sizes"].split(",")]
+    print(findings := getattr(validate, name)(folder, **plan))
     save_chart(findings.chart, chart)
     note(f"The evidence is in {folder}. To check it: labkit verify {folder}")
     return 0 if findings.passed else VIOLATIONS
@@ -101,13 +89,22 @@ def roundtrip(
     with tempfile.TemporaryDirectory() as scratch:
         for name, events in cases.items():
             events.write(path := Path(scratch, "events.jsonl"))
-            copies = {
-                "memory": validate.Events.from_records(events.to_records()),
-                "JSON Lines": validate.Events.read(path),
-            }
-            for way, copy in copies.items():
+            from_memory, from_file = validate.Events.from_records(events.to_records()), validate.Events.read(path)
+            for way, copy in (("memory", from_memory), ("JSON Lines", from_file)):
                 print(f"{name}, through {way}: {len(events):,} events, {'the same' if copy == events else 'CHANGED'}.")
                 sound = sound and copy == events
             for remark in events.notes:
                 note(remark)
     return 0 if sound else VIOLATIONS
+
+
+def verify(
+    folder: Annotated[Path, Argument(metavar="DIR", help="What `reproduce` or `study` wrote, or a live run.")],
+) -> int:
+    """Check a study or a reproduction against its manifest, and a reproduction's tables against the lab's.
+
+    Exit status: 0 all is as it should be, 1 something differs, 2 bad input.
+    """
+    from labkit.api.verify import verify
+
+    return 0 if verify(folder) else VIOLATIONS

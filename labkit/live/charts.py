@@ -12,11 +12,12 @@ from labkit.core import Query, plural, printable
 from labkit.drawing.axis import TimeAxis
 from labkit.drawing.theme import AMBER, BLUE, FAINT, GREEN, INK, QUIET, RED, Mark
 from labkit.live.evaluation import Evaluation, span
-from labkit.views.figure import Figure, figure, layers, legend, time_channel
+from labkit.views.figure import Figure, figure, legend, timeline
 
 WIDTH, HEIGHT = 400, 150  # of a run's panel
 DEMO_WIDTH, LINE, MAX_USERS = 760, 17, 12
 WINDOWS = 12  # how many lengths of a window the demo's chart goes back
+_EXTREMES = [("recovery", inf, "never recovers"), ("recovery", 0, "no outage"), ("catch_up", inf, "never catches up")]
 _LINES = {
     "latency": ("median latency to the broker", BLUE, [1, 0]),
     "read": ("to a read_committed reader", GREEN, [4, 2]),
@@ -70,19 +71,15 @@ def _panel(name: str, label: str, run: Evaluation, times: tuple[float, float], t
     colour_scale = alt.Scale(domain=words, range=colours)
     lines = lines.encode(y("late", tops["late"], "seconds", 5), alt.Color("line:N", scale=colour_scale, legend=key))
     below = f"datum.line == '{words[0]}'"  # the second line is often the same, and covers it
+    dash = alt.StrokeDash("line:N", scale=alt.Scale(domain=words, range=dashes), legend=key)
+    thickness = alt.condition(below, alt.value(2.6), alt.value(1.4))
+    size = alt.condition(below, alt.value(16), alt.value(6))
+    # A second with results between two that have none would show no line, so each has a dot too.
+    dots = lines.transform_filter(f"datum.line != '{words[-1]}'").mark_circle(opacity=1)
+    dot_colour = alt.Color("line:N", scale=colour_scale, legend=None)
     late = [
-        lines.mark_line(invalid="break-paths-filter-domains").encode(
-            alt.StrokeDash("line:N", scale=alt.Scale(domain=words, range=dashes), legend=key),
-            strokeWidth=alt.condition(below, alt.value(2.6), alt.value(1.4)),
-        ),
-        # A second with results between two that have none would show no line.
-        lines.transform_filter(f"datum.line != '{words[-1]}'")
-        .mark_circle(opacity=1)
-        .encode(
-            alt.Color("line:N", scale=colour_scale, legend=None),
-            size=alt.condition(below, alt.value(16), alt.value(6)),
-            tooltip=["second:Q", "line:N", "late:Q"],
-        ),
+        lines.mark_line(invalid="break-paths-filter-domains").encode(dash, strokeWidth=thickness),
+        dots.encode(dot_colour, size=size, tooltip=["second:Q", "line:N", "late:Q"]),
     ]
     rules = []
     for number, (at, text, colour) in enumerate(_moments(run)):
@@ -129,12 +126,7 @@ def _outcome(run: Evaluation) -> str:
     words = [f"Of {expected}, {', '.join(counts)}" if counts else f"All {expected} are right"]
     if "sustainable" in figures:
         words.append(f"sustains {figures['sustainable']:,.0f}/s")
-    if figures.get("recovery") == inf:
-        words.append("never recovers")
-    if figures.get("recovery") == 0:
-        words.append("no outage")
-    if figures.get("catch_up") == inf:
-        words.append("never catches up")
+    words += [text for name, seconds, text in _EXTREMES if figures.get(name) == seconds]
     return "; ".join(words)
 
 
@@ -169,8 +161,7 @@ def demo_chart(trace: Trace, results: pd.DataFrame, query: Query, limit: int, so
         marks.append({"mark": "separator", "x": axis.x(axis.low), "x2": axis.x(axis.high), "y": top, "y2": top})
     height = max(top, 40)
     y_axis = alt.Y("y:Q", scale=alt.Scale(domain=[height, 0], nice=False), axis=None)
-    drawn = list(layers(marks or [{"mark": "counted"}], time_channel(axis), y_axis).values())
-    panel = alt.LayerChart(data=alt.NamedData("demo"), layer=drawn, width=DEMO_WIDTH, height=height)
+    panel = timeline("demo", marks or [{"mark": "counted"}], axis, height, y_axis)
     meanings = {"counted": "a trade", "span": "a closed window, with its count"}
     key, samples = legend("legend", meanings | {"alert": f"more than {limit} trades: an alert"}, DEMO_WIDTH)
     counts = {"trade": len(every_trade), "closed window": len(results), "alert": int(results["alert"].sum())}

@@ -9,9 +9,9 @@ import pandas as pd
 
 from labkit.core import BadInput, Dates, listing, percent, printable
 from labkit.drawing.axis import TimeAxis
-from labkit.drawing.theme import FAINT, Mark, text_width
+from labkit.drawing.theme import FAINT, Mark, text_width, used
 from labkit.readers.output import Line
-from labkit.views.figure import Figure, canvas, figure, labelled, layers, legend, time_channel
+from labkit.views.figure import Figure, canvas, figure, labelled, legend, timeline
 from labkit.views.sweep import COLOURS, SHAPES
 
 Cells = Mapping[tuple[Any, ...], Line]  # by place: case, topology, key, start, end
@@ -67,10 +67,8 @@ def moved_chart(wanted: Cells, found: Cells, wrong: pd.DataFrame, case: str | No
         if text and pitch > axis.ms(18):
             marks.append({"mark": "figure", "x": axis.x(start + pitch / 2), "y": (line + 0.5) * LINE, "text": text})
 
-    drawn = list(layers(marks, time_channel(axis), alt.Y("y:Q", scale=None)).values())
-    grid = alt.LayerChart(data=alt.NamedData("cells"), layer=drawn, width=axis.width, height=len(keys) * LINE)
-    used = {mark["mark"] for mark in marks}
-    key_chart, key_marks = legend("key", {name: text for name, text in _LEGEND.items() if name in used}, axis.width)
+    grid = timeline("cells", marks, axis, len(keys) * LINE)
+    key_chart, key_marks = legend("key", used(_LEGEND, marks), axis.width)
     cut = len(shown) < len(starts) or len(keys) < len({place[2] for place in own})
     notes = [note, "Each cell is drawn at its window's start." + (" Not all of them fit." if cut else "")]
     within = [f"{role} {printable(name, 40)}" for role, name in zip(("case", "topology"), group, strict=True) if name]

@@ -26,29 +26,21 @@ def disorder_chart(disorder: Lags, warning: str) -> Figure:
     tail = [{"lag": int(lag), "share": share} for lag, share in zip(levels, shares.tolist(), strict=True) if share]
     lowest = min(floor(log10(1 / len(ordered))), -1)
     share_ticks = [(10.0**power, f"{10.0 ** (power + 2):g}%") for power in range(lowest, 1)]
+    share_axis = labelled(share_ticks, title=None, grid=True, gridColor=FAINT)
     left = alt.Chart(alt.NamedData("tail"), title=panel_title("Rows that lag by at least this much"))
     left = left.mark_line(color=BLUE, interpolate="step-before").encode(
         alt.X("lag:Q", scale=lag_scale, axis=labelled(ticks, title="lag")),
-        alt.Y(
-            "share:Q",
-            scale=alt.Scale(type="log", domain=[10.0**lowest, 1]),
-            axis=labelled(share_ticks, title=None, grid=True, gridColor=FAINT),
-        ),
+        alt.Y("share:Q", scale=alt.Scale(type="log", domain=[10.0**lowest, 1]), axis=share_axis),
     )
 
     size = ceil(len(trace) / POINTS)
-    worst = lags.groupby((lags.index - 1) // size).idxmax()
-    along = [
-        {"row": int(row), "lag": int(lags[row]), "tip": f"row {row}: {roughly(lags[row])}"}
-        for row in worst
-        if lags[row]
-    ]
+    worst = lags[lags.groupby((lags.index - 1) // size).idxmax()]
+    along = [{"row": row, "lag": lag, "tip": f"row {row}: {roughly(lag)}"} for row, lag in worst.items() if lag]
     title = "Each row's lag" if size == 1 else f"The largest lag in each {size:,} rows"
+    rows = alt.Scale(domain=[0, len(trace) + 1], nice=False)
     right = alt.Chart(alt.NamedData("along"), title=panel_title(title))
     right = right.mark_circle(color=BLUE, size=20, opacity=0.8).encode(
-        alt.X("row:Q", scale=alt.Scale(domain=[0, len(trace) + 1], nice=False), title="arrival (row)").axis(
-            tickCount=5, tickMinStep=1
-        ),
+        alt.X("row:Q", scale=rows, title="arrival (row)").axis(tickCount=5, tickMinStep=1),
         alt.Y("lag:Q", scale=lag_scale, axis=labelled(ticks, title=None, grid=True, gridColor=FAINT)),
         tooltip="tip:N",
     )

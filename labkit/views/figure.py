@@ -12,13 +12,13 @@ import altair as alt
 import vl_convert
 from PIL import Image
 
-from labkit.core import Trace
 from labkit.drawing.axis import TimeAxis
 from labkit.drawing.theme import FAINT, FONT, INK, MARKS, QUIET, Mark, text_width
 
 LIVE = "application/vnd.vegalite.v5+json"
 # On a narrow screen JupyterLab would cut the last panels off.
 _FIT = "<style>.jp-RenderedVegaCommon5 :is(.vega-embed, svg.marks) {max-width: 100%; height: auto}</style>"
+_PIXELS = alt.Y("y:Q", scale=None)
 
 CONFIG = alt.Config(
     font=FONT,
@@ -112,9 +112,15 @@ def layers(marks: Iterable[Mark], x: alt.X, y: alt.Y) -> dict[str, alt.Chart]:
 
 def canvas(name: str, marks: Sequence[Mark], width: float, height: float) -> alt.LayerChart:
     """Marks whose coordinates are pixels, from the dataset `name`."""
-    drawn = layers(marks, alt.X("x:Q", scale=None), alt.Y("y:Q", scale=None))
+    drawn = layers(marks, alt.X("x:Q", scale=None), _PIXELS)
     view = alt.ViewBackground(stroke=None)
     return alt.LayerChart(data=alt.NamedData(name), layer=list(drawn.values()), width=width, height=height, view=view)
+
+
+def timeline(name: str, marks: Sequence[Mark], time: TimeAxis, height: float, y: alt.Y = _PIXELS) -> alt.LayerChart:
+    """Like `canvas`, but along a time axis."""
+    drawn = layers(marks, time_channel(time), y)
+    return alt.LayerChart(data=alt.NamedData(name), layer=list(drawn.values()), width=time.width, height=height)
 
 
 def legend(dataset: str, entries: Mapping[str, str], width: float) -> tuple[alt.LayerChart, list[Mark]]:
@@ -138,19 +144,12 @@ def time_channel(time: TimeAxis) -> alt.X:
     return alt.X("x:Q", scale=scale, axis=labelled(time.ticks(), title=time.title))
 
 
-def labelled(ticks: Sequence[tuple[float, str]], **more: object) -> alt.Axis:
+def labelled(ticks: Sequence[tuple[float, str]], **more: Any) -> alt.Axis:
     """An axis with exactly these ticks."""
     values, labels = [value for value, _ in ticks], [label for _, label in ticks]
     chosen = f"{json.dumps(labels)}[indexof({json.dumps(values)}, datum.value)]"
-    return alt.Axis(values=values, labelExpr=chosen, labelOverlap=False, labelFlush=False, **more)  # type: ignore[arg-type]
+    return alt.Axis(values=values, labelExpr=chosen, labelOverlap=False, labelFlush=False, **more)
 
 
 def panel_title(text: str) -> alt.TitleParams:
     return alt.TitleParams(text, fontSize=12, offset=6, frame="group")
-
-
-def chosen_keys(trace: Trace, keys: Iterable[str] | None) -> list[str]:
-    chosen = list(dict.fromkeys(trace.key_names if keys is None else [keys] if isinstance(keys, str) else keys))
-    for key in chosen:
-        trace.check_key(key)
-    return chosen

@@ -48,7 +48,5 @@ def orders_chart(outcomes: pd.DataFrame, query: Query, engines: Mapping[str, Out
     width = max(560, *(mark["x"] + text_width(mark.get("text", "")) for mark in marks))
     marks += ({"mark": "separator", "x": 0, "x2": width, "y": y, "y2": y} for y in tops)
     key_chart, key_marks = legend("orders key", used(_LEGEND, marks), width)
-    parts = [canvas("bars", marks, width, top), key_chart]
-    return figure(
-        parts, {"bars": marks, "orders key": key_marks}, f"The same rows in other orders: {query}", notes, width
-    )
+    parts, data = [canvas("bars", marks, width, top), key_chart], {"bars": marks, "orders key": key_marks}
+    return figure(parts, data, f"The same rows in other orders: {query}", notes, width)

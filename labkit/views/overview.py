@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -12,15 +12,12 @@ from labkit.analysis.zoom import worst_place
 from labkit.core import plural, printable
 from labkit.drawing.axis import TimeAxis
 from labkit.drawing.theme import Mark
-from labkit.views.figure import Figure, figure, layers, time_channel
+from labkit.views.figure import Figure, figure, timeline
 
 WIDTH, BARS, KEYS = 760, 190, 5
 STRIP, HEADING = 34, 26  # pixels
 
-
-class Strip(NamedTuple):
-    name: str
-    times: Any
+Strip = tuple[str, Any]  # a name, and an array of times
 
 
 def overview_chart(run: Analysis) -> Figure:
@@ -31,15 +28,15 @@ def overview_chart(run: Analysis) -> Figure:
     worst = Counter(trace.keys[row - 1] for row in lost).most_common(KEYS) if len(trace.key_names) > 1 else []
 
     def strip(name: str, rows: Sequence[int]) -> Strip:
-        return Strip(name, times[np.array(rows, int) - 1])
+        return name, times[np.array(rows, int) - 1]
 
     by_engine = [strip(" ".join(outcome.heading), run.lost[name]) for name, outcome in run.finished.items()]
     by_key = [strip(printable(key, 24), [row for row in lost if trace.keys[row - 1] == key]) for key, _ in worst]
-    differing = Strip("", np.array([(group.start + group.end) // 2 for group in run.divergences], int))
+    differing = ("", np.array([(group.start + group.end) // 2 for group in run.divergences], int))
     marks: list[Mark] = []
     top = 0
     for heading, style, strips in [
-        ("All rows", "volume", [Strip("", times)]),
+        ("All rows", "volume", [("", times)]),
         ("Rows lost, by engine", "lost", by_engine),
         ("Windows on which they differ", "differing", [differing] if len(run.finished) > 1 else []),
         (f"Rows lost in any engine, on the {'worst keys' if len(worst) == KEYS else 'keys'}", "lost", by_key),
@@ -55,11 +52,7 @@ def overview_chart(run: Analysis) -> Figure:
     if lost or run.divergences:
         key, start, end = worst_place(run)
         notes.append(f"zoom() goes to key {printable(key, 40)}, {trace.when.span(start, end)}.")
-    drawn = layers(marks, time_channel(axis), alt.Y("y:Q", scale=None))
-    view = alt.ViewBackground(stroke=None)
-    chart = alt.LayerChart(
-        data=alt.NamedData("overview"), layer=list(drawn.values()), width=WIDTH, height=top, view=view
-    )
+    chart = timeline("overview", marks, axis, top).properties(view=alt.ViewBackground(stroke=None))
     return figure([chart], {"overview": marks}, f"{run.title}: {run.summary}", [" ".join(notes), *run.remarks], WIDTH)
 
 
@@ -73,17 +66,17 @@ def _axis(times: Any, run: Analysis) -> tuple[TimeAxis, int]:
 def _section(marks: list[Mark], heading: str, style: str, strips: Sequence[Strip], axis: TimeAxis, top: int) -> int:
     """Its strips share one scale. Returns where it ends."""
     edges = np.linspace(axis.low, axis.high, BARS + 1)
-    counts = [np.histogram(np.clip(strip.times, axis.low, axis.high), edges)[0] for strip in strips]
+    counts = [np.histogram(np.clip(times, axis.low, axis.high), edges)[0] for _, times in strips]
     tallest = max(int(own.max()) for own in counts)
     left, right = axis.x(axis.low), axis.x(axis.high)
     marks.append({"mark": "column left", "x": left, "y": top + HEADING - 10, "text": heading})
     if tallest:
         marks.append({"mark": "note right", "x": right, "y": top + HEADING - 10, "text": f"tallest bar: {tallest:,}"})
     top += HEADING
-    for strip, own in zip(strips, counts, strict=True):
+    for (name, times), own in zip(strips, counts, strict=True):
         top += STRIP
-        name = f"{strip.name}:  {len(strip.times):,}" if strip.name else f"{len(strip.times):,}"
-        marks.append({"mark": "note right", "x": left, "y": top - 6, "text": name})
+        text = f"{name}:  {len(times):,}" if name else f"{len(times):,}"
+        marks.append({"mark": "note right", "x": left, "y": top - 6, "text": text})
         marks.append({"mark": "separator", "x": left, "x2": right, "y": top, "y2": top})
         for at in np.flatnonzero(own).tolist():
             start, end = edges[at : at + 2].tolist()

@@ -63,26 +63,16 @@ def _waits(points: list[dict[str, Any]]) -> alt.Y:
     unit = next((unit for unit, ms in UNITS.items() if longest >= 3 * ms), "ms")
     for point in points:
         point["wait"] = point["wait"] and point["wait"] / UNITS[unit]
-    return alt.Y(
-        "wait:Q",
-        scale=alt.Scale(nice=5),
-        axis=alt.Axis(title=None, labelExpr=f"datum.label + ' {unit}'", grid=True, gridColor=FAINT, tickCount=5),
-    )
+    axis = alt.Axis(title=None, labelExpr=f"datum.label + ' {unit}'", grid=True, gridColor=FAINT, tickCount=5)
+    return alt.Y("wait:Q", scale=alt.Scale(nice=5), axis=axis)
 
 
 def _panel(points: list[dict[str, Any]], x: alt.X, y: alt.Y, title: str) -> alt.LayerChart:
     names = list(dict.fromkeys(point["model"] for point in points))
-    key = alt.Legend(
-        orient="bottom",
-        title="Model of",
-        titleOrient="left",
-        titleFontWeight="normal",
-        labelLimit=600,
-        symbolDash=[1, 0],
-    )
-    base = alt.Chart(alt.NamedData("sweep")).encode(
-        x=x, y=y, color=alt.Color("model:N", scale=alt.Scale(domain=names, range=COLOURS), legend=key)
-    )
+    title_style: dict[str, Any] = {"titleOrient": "left", "titleFontWeight": "normal"}
+    key = alt.Legend(orient="bottom", title="Model of", labelLimit=600, symbolDash=[1, 0], **title_style)
+    colours = alt.Color("model:N", scale=alt.Scale(domain=names, range=COLOURS), legend=key)
+    base = alt.Chart(alt.NamedData("sweep")).encode(x=x, y=y, color=colours)
     dashes = alt.StrokeDash("model:N", scale=alt.Scale(domain=names, range=_DASHES), legend=None)
     shapes = alt.Shape("model:N", scale=alt.Scale(domain=names, range=SHAPES), legend=key)
     lines = base.mark_line(strokeWidth=1.5).encode(strokeDash=dashes)

@@ -13,27 +13,25 @@ from labkit.drawing import divergence
 from labkit.drawing.lifecycle import LEGEND, lane_notes, panels_of
 from labkit.drawing.panel import Frame, Panel
 from labkit.drawing.theme import Mark, used
-from labkit.views.figure import Figure, canvas, chosen_keys, figure, labelled, layers, legend, time_channel
+from labkit.views.figure import Figure, canvas, figure, labelled, layers, legend, time_channel, timeline
 
 DEFAULT_KEYS, DEFAULT_STEPS = 4, 60
 MAX_ROWS = 2000  # rows times keys
 
 
 def divergence_chart(run: Analysis, keys: Iterable[str] | None = None) -> Figure:
-    time, spans, cells, cells_width, height, notes = divergence.layout(run, set(chosen_keys(run.trace, keys)), 320)
-    drawn = layers(spans, time_channel(time), alt.Y("y:Q", scale=None))
-    left = alt.LayerChart(data=alt.NamedData("spans"), layer=list(drawn.values()), width=time.width, height=height)
+    time, spans, cells, cells_width, height, notes = divergence.layout(run, set(_chosen_keys(run.trace, keys)), 320)
     width = time.width + cells_width
     key_chart, key_marks = legend("divergence key", used(divergence.LEGEND, [*spans, *cells]), width)
-    timeline = alt.hconcat(left, canvas("cells", cells, cells_width, height), spacing=6)
-    parts = [timeline, key_chart] if key_marks else [timeline]
+    both = alt.hconcat(timeline("spans", spans, time, height), canvas("cells", cells, cells_width, height), spacing=6)
+    parts = [both, key_chart] if key_marks else [both]
     data = {"spans": spans, "cells": cells, "divergence key": key_marks}
     return figure(parts, data, f"{run.title}: {run.summary}", [*notes, *run.remarks], width)
 
 
 def lifecycle_chart(run: Analysis, keys: Iterable[str] | None = None, steps: tuple[int, int] | None = None) -> Figure:
     trace, outcomes = run.trace, run.drawable()
-    bands = chosen_keys(trace, keys)[: DEFAULT_KEYS if keys is None else None] or [""]
+    bands = _chosen_keys(trace, keys)[: DEFAULT_KEYS if keys is None else None] or [""]
     rows = run.sample() if isinstance(run, Zoomed) else _page(run, steps, len(bands))
     columns = len(outcomes) if len(bands) > 1 or len(outcomes) <= 6 else ceil(len(outcomes) / 2)
     # Lanes fire at nearly every step, so each line needs room for counts below it.
@@ -63,6 +61,15 @@ def lifecycle_chart(run: Analysis, keys: Iterable[str] | None = None, steps: tup
     return chart
 
 
+def _chosen_keys(trace: Trace, keys: Iterable[str] | None) -> list[str]:
+    if keys is None:
+        return list(trace.key_names)
+    chosen = [keys] if isinstance(keys, str) else list(dict.fromkeys(keys))
+    for key in chosen:
+        trace.check_key(key)
+    return chosen
+
+
 def _panel_notes(run: Analysis, panels: Sequence[Panel]) -> Iterator[str]:
     if apart := [run.explainer.names[name] for name, each in run.finished.items() if each.log.partition_clocks]:
         yield f"In {listing(apart)}, the clock is that of the key's own partition."
@@ -76,7 +83,7 @@ def _page(run: Analysis, steps: tuple[int, int] | None, bands: int) -> range:
     rows = len(run.trace)
     if steps is None:
         steps = 1, DEFAULT_STEPS if bands <= 2 else DEFAULT_STEPS // 2
-    whole = isinstance(steps, Sequence) and [isinstance(step, Integral) for step in steps] == [True, True]
+    whole = isinstance(steps, Sequence) and len(steps) == 2 and all(isinstance(step, Integral) for step in steps)
     if not (whole and 1 <= steps[0] <= min(steps[1], rows)):
         raise BadInput(f"steps is (first, last), from 1 to {rows:,}, not {steps!r}.")
     first, last = map(int, steps)
