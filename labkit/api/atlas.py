@@ -1,7 +1,6 @@
 """`atlas`: every behaviour on every engine."""
 
 import warnings
-from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import pandas as pd
@@ -14,11 +13,8 @@ from labkit.tools.behaviours import BEHAVIOURS
 from labkit.views.display import Chart
 
 
-class Atlas(Mapping[str, Comparison]):
+class Atlas(dict[str, Comparison]):
     """From each behaviour's name to the run that shows it."""
-
-    def __init__(self, runs: Mapping[str, Comparison]) -> None:
-        self._runs = runs
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -35,15 +31,6 @@ class Atlas(Mapping[str, Comparison]):
         from labkit.views.atlas import atlas_chart
 
         return atlas_chart(self.cells, list(self["boundary"].analysis.outcomes.values()))
-
-    def __getitem__(self, name: str) -> Comparison:
-        return self._runs[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._runs)
-
-    def __len__(self) -> int:
-        return len(self._runs)
 
     def __repr__(self) -> str:
         matrix = self.cells.pivot_table("answer", "behaviour", "engine", aggfunc="first", sort=False)

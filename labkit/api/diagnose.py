@@ -62,12 +62,10 @@ class Diagnosis(Shown):
     @cached_property
     def differences(self) -> pd.DataFrame:
         """`key, start, end, count, total, nearest_count, nearest_total`: where the output leaves the nearest."""
-        found, amount = self._found.consumed(), self._best.trace.amount
+        fitter, nearest, amount = self._found.fitter, self._found.consumed(), self._best.trace.amount
         lines = []
-        for window in sorted(
-            self._found.fitter.wrong(found), key=lambda window: (window[1], window[0], window[2] or 0)
-        ):
-            pairs = (side.get(window, (None, None)) for side in (self._found.fitter.last, found))
+        for window in sorted(fitter.wrong(nearest), key=lambda window: (window[1], window[0], window[2] or 0)):
+            pairs = (side.get(window, (None, None)) for side in (fitter.last, nearest))
             lines.append([*window, *(x for count, units in pairs for x in (count, units and amount(units)))])
         names = ["key", "start", "end", "count", "total", "nearest_count", "nearest_total"]
         return pd.DataFrame(lines, columns=names, dtype=object)

@@ -90,9 +90,8 @@ def _parameters(settings: Sequence[str], known: set[str]) -> dict[str, object]:
     for setting in settings:
         name, equals, text = setting.partition("=")
         if not equals or name not in known:
-            raise BadInput(
-                f"Write a parameter as NAME=VALUE, not {setting!r}. These notebooks take {listing(sorted(known))}."
-            )
+            names = listing(sorted(known))
+            raise BadInput(f"Write a parameter as NAME=VALUE, not {setting!r}. These notebooks take {names}.")
         parameters[name] = int(text) if text.isascii() and text.isdigit() else text
     return parameters
 

@@ -55,6 +55,5 @@ class Scenario(NamedTuple):
         settings = tomli_w.dumps(self.query.settings() | {name: setting for name, setting in own.items() if setting})
         # Written over several lines, a carriage return inside a key would be lost.
         rest = tomli_w.dumps({"engines": self.engines, "trace": rows}, multiline_strings="\r" not in rows)
-        return (
-            f"# A Window Lab scenario. Open it in the lab, or with `labkit run`.\nformat = {FORMAT}\n{settings}{rest}"
-        )
+        heading = "# A Window Lab scenario. Open it in the lab, or with `labkit run`."
+        return f"{heading}\nformat = {FORMAT}\n{settings}{rest}"

@@ -2,20 +2,17 @@
 
 import warnings
 from dataclasses import dataclass
-from html import escape
 
 import pandas as pd
 
 from labkit.api.trace import Trace, public
 from labkit.core import MAIN, EngineWarning, Query
-from labkit.drawing.table import PLAIN_TEXT
 from labkit.engines.choice import Engines, One, choose
 from labkit.model import Model, Outcome, remarks
-from labkit.tools.duel import Duel
 from labkit.tools.find import find
-from labkit.tools.orders import Reordering
+from labkit.tools.orders import orders_of, tally
 from labkit.tools.run import checked
-from labkit.views.display import Chart
+from labkit.views.display import Chart, table_html
 
 
 def find_divergence(
@@ -30,7 +27,7 @@ def find_divergence(
     Args:
         cause: A cause to look for, as `Comparison.divergences` names it. By default, any.
     """
-    found = find(Duel(query if isinstance(query, Query) else Query(query), a, b, cause, cache))
+    found = find(query if isinstance(query, Query) else Query(query), a, b, cause, cache)
     return public(found) if found else None
 
 
@@ -53,8 +50,7 @@ class ArrivalOrders:
         return "\n".join([self.outcomes.to_string(index=False, max_rows=30, max_colwidth=60), *self._notes])
 
     def _repr_html_(self) -> str:
-        table = self.outcomes.to_html(index=False, max_rows=30, border=0)
-        return f"<div {PLAIN_TEXT}>{table}<p>{escape(' '.join(self._notes))}</p></div>"
+        return table_html(self.outcomes, self._notes, most=30)
 
 
 def arrival_orders(
@@ -67,11 +63,15 @@ def arrival_orders(
     """
     query = checked(trace, query)
     planned = {engine.name: Outcome.planned(engine, trace, query) for engine in choose(engines)}
-    search = Reordering(trace, query, limit, seed, cache)
-    lines = [line for each in planned.values() if each.state == "ok" for line in search.outcomes(each.engine)]
+    orders, note = orders_of(len(trace), limit, seed, query)
+    lines, troubles = [], []
+    for engine in [each.engine for each in planned.values() if each.state == "ok"]:
+        own, trouble = tally(engine, trace, query, orders, cache)
+        lines += own
+        if trouble:
+            troubles.append(trouble)
+            warnings.warn(trouble, EngineWarning, stacklevel=2)
+        if all(source == "model" for *_, source in own):
+            planned[engine.name] = Outcome.planned(Model.of(engine), trace, query)  # and so it is labelled
     frame = pd.DataFrame(lines, columns=["engine", "outcome", "orders", "share", "results", "example", "source"])
-    for name in set(frame["engine"]) - set(frame.loc[frame["source"] != "model", "engine"]):
-        planned[name] = Outcome.planned(Model.of(planned[name].engine), trace, query)  # and so it is labelled
-    for trouble in search.troubles.values():
-        warnings.warn(trouble, EngineWarning, stacklevel=2)
-    return ArrivalOrders(frame, query, planned, [search.note, *remarks(planned.values()), *search.troubles.values()])
+    return ArrivalOrders(frame, query, planned, [note, *remarks(planned.values()), *troubles])

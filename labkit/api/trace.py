@@ -3,18 +3,17 @@
 import os
 from dataclasses import fields, replace
 from datetime import datetime
-from html import escape
 from typing import Any, Self
 
 import pandas as pd
 
 from labkit import core
 from labkit.api.disorder import Disorder
-from labkit.drawing.table import PLAIN_TEXT
 from labkit.readers import examples, sources
 from labkit.readers.build import build
 from labkit.readers.options import Options
 from labkit.readers.table import Table
+from labkit.views.display import table_html
 
 Moment = int | str | datetime | None
 
@@ -99,8 +98,7 @@ class Trace(core.Trace):
             frame["batch"] = [self.steps[row - 1] for row in rows]
         for name in {"time", "arrival"} & set(frame) if self.zone else ():
             frame[name] = frame[name].map(self.when)
-        words = escape(" ".join([f"{self.summary()}.", self.when.note, *self.notes]))
-        return f"<div {PLAIN_TEXT}>{frame.to_html(index=False, border=0)}<p>{words}</p></div>"
+        return table_html(frame, [f"{self.summary()}.", self.when.note, *self.notes])
 
 
 def example(name: str) -> Trace:

@@ -1,6 +1,5 @@
 """Checks a saved folder against its manifest."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -31,7 +30,11 @@ def verify(folder: Path) -> bool:
 
     found = {each.relative_to(folder).as_posix(): digest(each) for each in sorted(folder.glob("*/*")) if each.is_file()}
     problems = [f"{name} stopped with {state}." for name, state in manifest.notebooks.items() if state != "ok"]
-    problems += _differences(found, manifest.outputs)
+    for name in sorted(found.keys() | manifest.outputs.keys()):
+        if name not in found:
+            problems.append(f"{name} is missing, though it is in the manifest.")
+        elif found[name] != manifest.outputs.get(name):
+            problems.append(f"{name} {'differs from' if name in manifest.outputs else 'is not in'} the manifest.")
     if manifest.study:
         endings = {"passed": "passed", "unfinished": "is unfinished: run it again to resume"}
         verdict = f"The {manifest.study} study {endings.get(manifest.state, 'failed')}."
@@ -46,11 +49,3 @@ def verify(folder: Path) -> bool:
         problems += wrong
     print("\n".join(problems) or f"{plural(len(found), 'file')} match the manifest. {verdict}")
     return not problems
-
-
-def _differences(found: dict[str, str], wanted: dict[str, str]) -> Iterator[str]:
-    for name in sorted(found.keys() | wanted.keys()):
-        if name not in found:
-            yield f"{name} is missing, though it is in the manifest."
-        elif found[name] != wanted.get(name):
-            yield f"{name} {'differs from' if name in wanted else 'is not in'} the manifest."

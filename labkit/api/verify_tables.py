@@ -16,8 +16,7 @@ from labkit.views.csv_text import RESULTS_CSV
 class Table(NamedTuple):
     notebook: str
     file: Path
-    code: list[str]  # the statements that made it
-    place: int  # among the tables of its cell
+    origin: tuple[list[str], int]  # the statements that made it, and its place among the tables of its cell
 
 
 def compare_tables(folder: Path, notebooks: list[str]) -> tuple[list[str], str]:
@@ -34,27 +33,28 @@ def compare_tables(folder: Path, notebooks: list[str]) -> tuple[list[str], str]:
 
     strays = set(folder.glob("tables/*")) - {table.file for table in own}
     problems = [f"tables/{file.name} comes from none of the folder's notebooks." for file in sorted(strays)]
-    equal, not_compared, matched, gained = 0, [], set(), set()
+    not_compared, matched, gained = [], set(), set()
     for table in own:
         if not table.file.is_file():
             problems.append(f"tables/{table.file.name} is missing, though its notebook shows it.")
             continue
-        same_code = [lab for lab in labs if lab.code == table.code and lab.place == table.place]
+        same_code = [lab for lab in labs if lab.origin == table.origin]
         # Code that has been rewritten may still give the same table. If it does not, either table may be right.
         candidates = same_code or [lab for lab in labs if lab.notebook == table.notebook]
-        if twins := [lab.file for lab in candidates if _agree(table.file, lab.file)]:
-            equal += 1
+        rows = _rows(table.file)
+        width = len(rows[0]) if rows else 0  # a table gains columns only at its end
+        if twins := [lab.file for lab in candidates if rows == [row[:width] for row in _rows(lab.file)]]:
             matched.update(twins)
-            gained.update(set(_columns(twins[0])) - set(_columns(table.file)))
+            gained.update(_rows(twins[0])[0][width:])
         elif same_code:
             problems.append(f"tables/{table.file.name} differs from the lab's tables.")
         else:
             not_compared.append(table.file.name)
 
-    lines = [f"The tables ({equal}) equal the lab's."]
+    lines = [f"The tables ({len(own)}) equal the lab's."]
     if not_compared:
         lines = [
-            f"Tables that equal the lab's: {equal} of {len(own)}.",
+            f"Tables that equal the lab's: {len(own) - len(not_compared)} of {len(own)}.",
             f"Not compared, since the lab's notebooks no longer have their code: {', '.join(not_compared)}.",
         ]
     if gained:
@@ -64,19 +64,9 @@ def compare_tables(folder: Path, notebooks: list[str]) -> tuple[list[str], str]:
     return problems, "\n".join(lines)
 
 
-def _columns(file: Path) -> list[str]:
-    return next(iter(_lines(file)), [])
-
-
-def _lines(file: Path) -> list[list[str]]:
+def _rows(file: Path) -> list[list[str]]:
     with file.open(encoding="utf-8", errors="replace", newline="") as text:
         return list(csv.reader(text))
-
-
-def _agree(own: Path, labs: Path) -> bool:
-    """On the columns that `own` has. A table gains columns only at its end."""
-    width = len(_columns(own))
-    return _lines(own) == [line[:width] for line in _lines(labs)]
 
 
 def _tables_of(notebook: Path, folder: Path) -> list[Table]:
@@ -90,7 +80,7 @@ def _tables_of(notebook: Path, folder: Path) -> list[Table]:
         shown = [output for output in cell["outputs"] if RESULTS_CSV in output.get("data", {})]
         for place in range(len(shown)):
             file = folder / f"{notebook.stem}-{len(tables) + 1:02}.csv"
-            tables.append(Table(notebook.stem, file, _with_what_they_use(statements, earlier), place))
+            tables.append(Table(notebook.stem, file, (_with_what_they_use(statements, earlier), place)))
         earlier += statements
     return tables
 

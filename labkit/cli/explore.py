@@ -12,6 +12,8 @@ from labkit.cli.options import ENGINE_TROUBLE, VIOLATIONS, Chart, Columns, Engin
 from labkit.cli.outputs import note, print_as, print_csv, print_json, save_chart
 from labkit.core import MAIN, BadInput, percent, plural, spell
 
+_COMPLETENESS = "Also find the smallest delay that keeps this share of rows: 0.999, or 99.9%."
+
 
 def profile(*, source: Group, reading: Group, chart: Chart = None) -> None:
     """Say how far out of order a trace is, with its ties, keys, rates and any row from the far future."""
@@ -24,10 +26,7 @@ def sweep(
     source: Group,
     query: Group,
     delays: Annotated[str | None, Option(metavar="D,D", help="By default, ten that span the disorder.")] = None,
-    completeness: Annotated[
-        str | None,
-        Option(metavar="SHARE", help="Also find the smallest delay that keeps this share of rows: 0.999, or 99.9%."),
-    ] = None,
+    completeness: Annotated[str | None, Option(metavar="SHARE", help=_COMPLETENESS)] = None,
     engines: Engines = None,
     reading: Group,
     format: Printing = "table",

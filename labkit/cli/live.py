@@ -13,6 +13,7 @@ from labkit.cli.outputs import note, print_as, save_chart
 from labkit.core import plural
 
 _PLURALS = {"pipeline": "pipelines", "rate": "rates", "guarantee": "guarantees"}
+_FOLDER = "For the raw results; runs that it holds are kept. By default, a new one."
 _WORKLOADS = (
     "latency, throughput, startup-burst, periodic-bursts, scalability, master-failure, worker-failure or job-failure."
 )
@@ -22,10 +23,7 @@ def bench(
     *,
     workload: Annotated[str, Argument(help=_WORKLOADS)],
     framework: Annotated[str, Option(metavar="A,B", help="Of flink, kafka, spark and dstreams; or all.")],
-    folder: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="For the raw results; runs that it holds are kept. By default, a new one."),
-    ] = None,
+    folder: Annotated[Path | None, Option(metavar="DIR", help=_FOLDER)] = None,
     matrix: Group,
     format: Printing = "table",
     chart: Chart = None,

@@ -32,7 +32,7 @@ def whole(help: str) -> Any:
     return Annotated[int | None, Option(metavar="N", help=help)]
 
 
-_COLUMNS = ("time", "key", "value", "arrival", "partition")
+_ROLES = ("time", "key", "value", "arrival", "partition")
 _WINDOWS = "tumbling:SIZE, hopping:SIZE/SLIDE, session:GAP or difference:SIZE."
 _NAMES = "Each is name[@version][:option=value]...; also 'paper', and models such as flink-model."
 Window = Annotated[str | None, Option("--window", "-w", metavar="WINDOW", help=_WINDOWS)]
@@ -40,10 +40,8 @@ Engines = Annotated[str | None, Option(metavar="A,B", help=_NAMES)]
 Printing = Annotated[Literal["table", "csv", "json"], Option(help="How to print.")]
 Chart = Annotated[Path | None, Option(metavar="FILE", help="Save a chart as .svg, .pdf, .png or .html.")]
 NoCache = Annotated[bool, Option("--no-cache", help="Run the engines even if the result is on disk.")]
-Columns = Annotated[
-    list[str] | None,
-    Option("--column", metavar="ROLE=COL", help="An output's own name for a column: count=n. Repeatable."),
-]
+_COLUMN = Option("--column", metavar="ROLE=COL", help="An output's own name for a column: count=n. Repeatable.")
+Columns = Annotated[list[str] | None, _COLUMN]
 
 _GROUPS: dict[str, dict[str, Any]] = {
     "source": {
@@ -64,7 +62,7 @@ _GROUPS: dict[str, dict[str, Any]] = {
         "clock": text("rows|ticks", "Whether every row moves the watermark, or only ticks set it."),
     },
     "reading": {
-        **{name: text("COL", f"The column, or dotted path, of the {name}.") for name in _COLUMNS},
+        **{name: text("COL", f"The column, or dotted path, of the {name}.") for name in _ROLES},
         "partition_count": whole("The topic's number of partitions, if some have no row."),
         "tick_key": text("K", "Rows with this key are ticks, like those with none."),
         "blank_keys": text("tick|skip|group", "What rows with no key are."),

@@ -13,13 +13,14 @@ from labkit.cli.outputs import note
 from labkit.core import CATALOG, PAPER, BadInput, Unavailable
 
 _FOLDER = Path("window-lab")
+_WHICH = Option(metavar="A,B", help="Only these. By default all seven, the paper's, and the live parts.")
+_ONLY = Option(metavar="NAME", help="Just this notebook: 06, or paper. Repeatable.")
+_PARAMETER = Option("--parameter", "-p", metavar="NAME=VALUE", help="For notebooks that have it. Repeatable.")
 
 
 def engines(
     install: Annotated[bool, Option("--install", help="Fetch and build everything, for use offline.")] = False,
-    engines: Annotated[
-        str | None, Option(metavar="A,B", help="Only these. By default all seven, the paper's, and the live parts.")
-    ] = None,
+    engines: Annotated[str | None, _WHICH] = None,
 ) -> int:
     """Show which engines are ready, and the command that mends each that is not."""
     from concurrent.futures import ThreadPoolExecutor
@@ -64,29 +65,22 @@ def lab(
     from jupyterlab.labapp import LabApp
 
     first = copy_notebooks(folder)[0]
-    # JupyterLab runs in this process, so it ends with it.
-    LabApp.launch_instance(
-        [
-            "--ServerApp.ip=127.0.0.1",
-            "--ServerApp.allow_root=True",  # as in a container; it still asks for its token
-            f"--ServerApp.root_dir={folder.resolve()}",
-            f"--LabApp.default_url=/lab/tree/{first.name}",
-            # JupyterLab would otherwise call out to the network.
-            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-            "--LabApp.extension_manager=readonly",
-        ]
-    )
+    options = [
+        "--ServerApp.ip=127.0.0.1",
+        "--ServerApp.allow_root=True",  # as in a container; it still asks for its token
+        f"--ServerApp.root_dir={folder.resolve()}",
+        f"--LabApp.default_url=/lab/tree/{first.name}",
+        # JupyterLab would otherwise call out to the network.
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.extension_manager=readonly",
+    ]
+    LabApp.launch_instance(options)  # it runs in this process, so it ends with it
 
 
 def reproduce(
     folder: Annotated[Path, Argument(metavar="[DIR]", help="A new or empty folder.")] = Path("reproduction"),
-    only: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Just this notebook: 06, or paper. Repeatable.")
-    ] = None,
-    parameter: Annotated[
-        list[str] | None,
-        Option("--parameter", "-p", metavar="NAME=VALUE", help="For notebooks that have it. Repeatable."),
-    ] = None,
+    only: Annotated[list[str] | None, _ONLY] = None,
+    parameter: Annotated[list[str] | None, _PARAMETER] = None,
 ) -> int:
     """Execute the notebooks on the real engines, cache off, and write them with figures, tables and a manifest.
 

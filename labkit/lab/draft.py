@@ -60,10 +60,11 @@ def _trace(rows: Sequence[Sequence[str]], first: int = 1, zone: str = "") -> Tra
     """The grid's order is the order of arrival. So when a row moves, the arrival times keep their places."""
     if any(":" in row[0] for row in rows):  # a number among dates is ms
         dates, zone = Dates(zone_named(zone or "UTC")), zone or "UTC"
-        rows = [
-            [dates.in_full(int(c)) if at in (0, 5) and c.isdecimal() and len(c) < 15 else c for at, c in enumerate(row)]
-            for row in rows
-        ]
+
+        def dated(cell: str) -> str:
+            return dates.in_full(int(cell)) if cell.isdecimal() and len(cell) < 15 else cell
+
+        rows = [[dated(time), *others, dated(arrival)] for time, *others, arrival in rows]
     table = Table.of_rows("The trace", COLUMNS[:5], rows, range(first, first + len(rows)))
     table.place_word = "row"
     options = Options(zone=zone or None, blank_keys="tick")

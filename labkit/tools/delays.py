@@ -37,17 +37,16 @@ def least(enough: Callable[[int], bool], guess: int, most: int) -> int | None:
     """The number up to `most` that is enough when the one below is not. It gallops out from the guess."""
     guess = min(max(guess, 0), most)
     low, high = (-1, guess) if enough(guess) else (guess, most + 1)
-    for step in (1, *(max(guess // 64, 2) * 4**power for power in range(32))):
-        if high - low == 1:
-            return high if high <= most else None
-        probe = max(high - step, 0) if low < 0 else min(low + step, most) if high > most else None
-        if probe is None:
-            break
-        low, high = (low, probe) if enough(probe) else (probe, high)
+    strides = iter([1, *(max(guess // 64, 2) * 4**power for power in range(32))])
     while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if enough(middle) else (middle, high)
-    return high
+        if low < 0:  # nothing has been too little yet
+            probe = max(high - next(strides), 0)
+        elif high > most:  # nothing has been enough yet
+            probe = min(low + next(strides), most)
+        else:
+            probe = (low + high) // 2
+        low, high = (low, probe) if enough(probe) else (probe, high)
+    return high if high <= most else None
 
 
 def roundest(low: int, high: int) -> int:

@@ -49,7 +49,7 @@ class Finding:
         trace, rules = self.best.trace, self.outcome.rules
         held = ideal_of(rules, trace)
         # An output that begins where the job's own results do is whole, so any earlier window was lost whole.
-        first = min(start for _, start, _ in self.seen.lines)
+        first = self.fitter.first_start
         whole = not self.seen.trimmed and all(each.start >= first for each in self.outside())
         ideal = [
             each

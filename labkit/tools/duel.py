@@ -11,15 +11,14 @@ from labkit.analysis.forecast import Forecasts
 from labkit.analysis.groups import line_up
 from labkit.core import BadInput, EngineWarning, Query, Trace, listing
 from labkit.engines.choice import One, choose_one
-from labkit.model import CAUSES, Outcome, remarks
-from labkit.model.engine import rules_of
+from labkit.model import CAUSES, Outcome, remarks, rules_of
 from labkit.tools.run import outcomes_of
 
 AnyTrace = TypeVar("AnyTrace", bound=Trace)
 
 
 class Duel:
-    def __init__(self, query: Query, a: One, b: One, cause: str | None, cache: bool) -> None:
+    def __init__(self, trace: Trace, query: Query, a: One, b: One, cause: str | None, cache: bool) -> None:
         self.query, self.engines, self.cache = query, [choose_one(a), choose_one(b)], cache
         self.names = listing(engine.name for engine in self.engines)
         if self.engines[0].name == self.engines[1].name:
@@ -28,6 +27,8 @@ class Duel:
         self.has_models = all(engine.profile for engine in self.engines)
         self.wanted = _axes(cause) if cause is not None else None
         self.place: Callable[[Group], bool] = lambda _: True  # where a divergence must be
+        if refusals := self.refusals(trace):
+            raise BadInput(refusals)
 
     def refusals(self, trace: Trace) -> str:
         outcomes = (Outcome.planned(engine, trace, self.query) for engine in self.engines)

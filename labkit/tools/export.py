@@ -23,6 +23,7 @@ _DEPENDENCY = """    <dependency>
       <version>${{engine.version}}</version>
     </dependency>"""
 _WORKERS_ONLY = {"Worker.java", "serve.py", "tether.py", "tuned.py", "QuietFileSystem.java"}
+_HAZARD = re.compile("^(-|t(?=ick$))")  # the first character of a formula, or of the word for a tick
 
 Files = dict[str, str]
 
@@ -31,9 +32,7 @@ def export(run: Analysis, name: str, folder: str | os.PathLike[str] | None) -> P
     outcome, engine = _chosen(run, name)
     trace, driver = run.trace, engine.driver
     # No key can then break a line of CSV, run in a spreadsheet, or be taken for a tick.
-    names = {
-        key: re.sub("^(-|t(?=ick$))", lambda m: f"%{ord(m[0]):02X}", quote(key, safe="")) for key in trace.key_names
-    }
+    names = {key: _HAZARD.sub(lambda m: f"%{ord(m[0]):02X}", quote(key, safe="")) for key in trace.key_names}
     settings = wire_query(trace.partition_count, outcome.rules, engine.switches)
     files, facts = (
         _java(driver, engine, settings) if isinstance(driver, JavaDriver) else _python(driver, engine, settings)
@@ -97,19 +96,14 @@ def _python(driver: PythonDriver, engine: RealEngine, settings: Mapping[str, obj
         for path in _sources(engine)
     }
     lines = "\n".join(f"    {name}={setting!r}," for name, setting in settings.items())
-    files["test_replay.py"] = _filled("replay.py.txt", folder=folder, settings=lines)
+    files[test := "test_replay.py"] = _filled("replay.py.txt", folder=folder, settings=lines)
     files["requirements.txt"] = f"{driver.package}=={engine.version}\n"
     commands = ["pip install -r requirements.txt", "python test_replay.py"]
     if any(name.endswith(".java") for name in files):
         files["compile.py"] = _filled("compile.py.txt")
         commands.insert(1, "python compile.py")
     needs = "Python 3.11 and JDK 17" if driver.jars else "Python 3.11"
-    return files, {
-        "needs": needs,
-        "commands": "\n".join(commands),
-        "pipeline": f"{folder}/pipeline.py",
-        "test": "test_replay.py",
-    }
+    return files, {"needs": needs, "commands": "\n".join(commands), "pipeline": f"{folder}/pipeline.py", "test": test}
 
 
 def _text(path: Path) -> str:

@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
-from labkit.core import FOREVER, BadInput, Trace
+from labkit.core import FOREVER, BadInput, Query, Trace
+from labkit.engines.choice import One
 from labkit.tools.duel import Duel, fewest
 
 LONGEST = 5
 TRIES = 1500  # for each length and family; fewer if each row is in many windows
 
 
-def find(duel: Duel) -> Trace | None:
-    if refusals := duel.refusals(_trace([duel.query.phase])):
-        raise BadInput(refusals)
+def find(query: Query, a: One, b: One, cause: str | None, cache: bool) -> Trace | None:
+    duel = Duel(_trace([query.phase]), query, a, b, cause, cache)
     if not duel.has_models:
         raise BadInput(f"The search needs models of {duel.names}, so each must have a profile.")
     for trace in _candidates(duel):

@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import accumulate
 
 from labkit.core import MAX_DURATION, Query, StepLog, Trace
@@ -31,6 +30,8 @@ class Fitter:
     def __init__(self, trace: Trace, seen: Observed) -> None:
         self.trace, self.seen = trace, seen
         self.last = consumed(seen.lines, adds=False)
+        self.first_start = min(start for _, start, _ in seen.lines)
+        self._last_edge = max(start if end is None else end for _, start, end in seen.lines)
         self._weight = self._weigh(self.last)
         self._most = min(max(trace.times) - min(trace.times) + seen.query.size + 1, MAX_DURATION)
         self._runs: dict[Rules, tuple[Lines, list[tuple[int, Refusal]]]] = {}
@@ -55,7 +56,7 @@ class Fitter:
         past = least(lambda wait: weight(wait) > self._weight, max(beyond, low + 1), self._most)
         high = None if past is None else past - 1
         tidy = self._fit(engine, query.but(**{setting: roundest(low, 2 * low if high is None else high)}), adds)
-        throughout = setting == "delay" and query.slide and not (fit.wrong or tidy.wrong)
+        throughout = setting == "delay" and query.windowing.on_grid and not (fit.wrong or tidy.wrong)
         return replace(fit if tidy.wrong > fit.wrong else tidy, delays=(low, high) if throughout else None)
 
     def added_up(self, engine: Engine, query: Query) -> Iterator[Fit]:
@@ -66,7 +67,7 @@ class Fitter:
             return
         if self._weight > self._weigh(ideal):
             yield self.refine(engine, query.but(report="transient"), adds=True)
-        if rules_of(engine, query).profile.lateness_effect == "refire" and query.slide:
+        if rules_of(engine, query).profile.lateness_effect == "refire" and query.windowing.on_grid:
             # A window that is just right never fired again, so the delay covers its rows. It does not cover the others.
             keys, ends = self.trace.keys, self.seen.ends
             latest = {(keys[r.row - 1], r.start, r.end if ends else None): n for n, r in self._run(engine, query)[1]}
@@ -117,21 +118,14 @@ class Fitter:
         seen, found = self.seen, Lines()
         for e in log.emissions:
             if self.covers(e.start, e.end):
-                figures = (e.count if seen.counts else None, e.units if seen.totals else None)
-                found.setdefault((e.key, e.start, e.end if seen.ends else None), []).append(
-                    _GONE if e.retracts else figures
-                )
+                window = e.key, e.start, e.end if seen.ends else None
+                figures = e.count if seen.counts else None, e.units if seen.totals else None
+                found.setdefault(window, []).append(_GONE if e.retracts else figures)
         return found
 
     def covers(self, start: int, end: int) -> bool:
         """An export may begin late, and ends before the last windows have fired."""
-        first, last = self._stretch
-        return start >= first and (end if self.seen.ends else start) <= last
-
-    @cached_property
-    def _stretch(self) -> tuple[int, int]:
-        windows = self.seen.lines
-        return min(start for _, start, _ in windows), max(start if end is None else end for _, start, end in windows)
+        return start >= self.first_start and (end if self.seen.ends else start) <= self._last_edge
 
     def wrong(self, found: dict[Window, Figures]) -> list[Window]:
         return [w for w in found.keys() | self.last.keys() if found.get(w) != self.last.get(w)]
@@ -144,7 +138,7 @@ class Fitter:
         lines, saved = self._run(engine, query)
         had, keys = consumed(lines, adds=False), self.trace.keys
         sizes = [1 if self.seen.counts else self.trace.units[refusal.row - 1] for _, refusal in saved]
-        if not query.slide:  # a saved row changes a session's label, so go by the sum over all of them
+        if not query.windowing.on_grid:  # a saved row changes a session's label, so go by the sum over all of them
             at = bisect_right(list(accumulate(map(abs, sizes))), self._weight - self._weigh(had))
             return saved[at - 1][0] if at else 0, saved[at][0] if at < len(saved) else self._most
         lacking: dict[Window, int] = {}
@@ -179,5 +173,9 @@ def consumed(lines: Lines, adds: bool) -> dict[Window, Figures]:
     """What a consumer is left with, if it overwrites each window's figures or adds them up."""
     if not adds:
         return {window: own[-1] for window, own in lines.items() if own[-1] != _GONE}
-    kept = ((window, [figures for figures in own if figures != _GONE]) for window, own in lines.items())
-    return {w: tuple(None if None in c else sum(c) for c in zip(*own, strict=True)) for w, own in kept if own}  # type: ignore[misc]
+    sums = {}
+    for window, own in lines.items():
+        if kept := [figures for figures in own if figures != _GONE]:
+            count, total = (None if None in column else sum(column) for column in zip(*kept, strict=True))
+            sums[window] = count, total
+    return sums

@@ -7,8 +7,7 @@ from typing import Any
 import msgspec
 
 from labkit.core import Failed, Query, StepLog, Trace
-from labkit.model import Builtin
-from labkit.model.engine import rules_of
+from labkit.model import Builtin, rules_of
 from labkit.paths import bundled
 from labkit.readers.examples import example
 

@@ -22,9 +22,7 @@ def shrink(
     Args:
         cause: Which cause to keep, as `Comparison.divergences` names it. By default, the first divergence's.
     """
-    duel = Duel(checked(trace, query), a, b, None if cause == UNEXPLAINED else cause, cache)
-    if refusals := duel.refusals(trace):
-        raise BadInput(refusals)
+    duel = Duel(trace, checked(trace, query), a, b, None if cause == UNEXPLAINED else cause, cache)
     rows = range(1, len(trace) + 1)
     if cause != UNEXPLAINED and (axes := duel.predicted(trace, duel.wanted)):
         return _kept(duel, trace, fewest(trace, rows, lambda some: duel.predicted(some, axes)), " + ".join(axes))
@@ -47,9 +45,7 @@ def shrink_zoom(trace: AnyTrace, zoom: Zoomed, a: One | None, b: One | None, cac
     """The divergence must stay in view, and the search starts from the rows around it."""
     if (a is None) != (b is None):
         raise BadInput("Name both engines, or neither.")
-    duel = Duel(zoom.query, *((a, b) if a and b else _rivals(zoom)), None, cache)
-    if refusals := duel.refusals(trace):
-        raise BadInput(refusals)
+    duel = Duel(trace, zoom.query, *((a, b) if a and b else _rivals(zoom)), None, cache)
     if not duel.has_models:
         raise BadInput(f"Shrinking a zoom needs models of {duel.names}, so each must have a profile.")
     duel.place = lambda group: group.key == zoom.key and zoom.in_view(group.start, group.end)

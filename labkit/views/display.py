@@ -1,6 +1,6 @@
 """What shows as text, tables and notes in a terminal and in a notebook."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 else:
     Chart = "altair.VConcatChart"
 
-__all__ = ["Chart", "Shown", "Story"]
+__all__ = ["Chart", "Shown", "Story", "table_html"]
 
 
 class Story(str):
@@ -48,6 +48,11 @@ class Shown:
             for part in parts
         )
         return f"<div {PLAIN_TEXT}><b>{escape(str(title))}</b>{body}</div>"
+
+
+def table_html(frame: pd.DataFrame, notes: Iterable[str], most: int | None = None) -> str:
+    table = frame.to_html(index=False, max_rows=most, border=0)
+    return f"<div {PLAIN_TEXT}>{table}<p>{escape(' '.join(notes))}</p></div>"
 
 
 def _text(frame: pd.DataFrame) -> pd.DataFrame:
