@@ -1,4 +1,4 @@
-"""`labkit engines` and `lab`."""
+"""`labkit engines`, `lab` and `reproduce`: the commands on what comes with the lab."""
 
 import shutil
 from collections.abc import Callable
@@ -8,23 +8,23 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from labkit.cli.options import ENGINE_TROUBLE
+from labkit.cli.options import ENGINE_TROUBLE, VIOLATIONS
 from labkit.cli.outputs import note
-from labkit.core import BadInput, Unavailable
+from labkit.core import CATALOG, PAPER, BadInput, Unavailable
 
 _FOLDER = Path("window-lab")
+_WHICH = Option(metavar="A,B", help="Only these. By default all seven, the paper's, and the live parts.")
+_ONLY = Option(metavar="NAME", help="Just this notebook: 06, or paper. Repeatable.")
+_PARAMETER = Option("--parameter", "-p", metavar="NAME=VALUE", help="For notebooks that have it. Repeatable.")
 
 
 def engines(
     install: Annotated[bool, Option("--install", help="Fetch and build everything, for use offline.")] = False,
-    engines: Annotated[
-        str | None, Option(metavar="A,B", help="Only these. By default all seven, the paper's, and the live parts.")
-    ] = None,
+    engines: Annotated[str | None, _WHICH] = None,
 ) -> int:
     """Show which engines are ready, and the command that mends each that is not."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from labkit.core import CATALOG, PAPER
     from labkit.engines import progress
     from labkit.engines.choice import choose
     from labkit.engines.real import RealEngine
@@ -65,18 +65,33 @@ def lab(
     from jupyterlab.labapp import LabApp
 
     first = copy_notebooks(folder)[0]
-    # JupyterLab runs in this process, so it ends with it.
-    LabApp.launch_instance(
-        [
-            "--ServerApp.ip=127.0.0.1",
-            "--ServerApp.allow_root=True",  # as in a container; it still asks for its token
-            f"--ServerApp.root_dir={folder.resolve()}",
-            f"--LabApp.default_url=/lab/tree/{first.name}",
-            # JupyterLab would otherwise call out to the network.
-            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-            "--LabApp.extension_manager=readonly",
-        ]
-    )
+    options = [
+        "--ServerApp.ip=127.0.0.1",
+        "--ServerApp.allow_root=True",  # as in a container; it still asks for its token
+        f"--ServerApp.root_dir={folder.resolve()}",
+        f"--LabApp.default_url=/lab/tree/{first.name}",
+        # JupyterLab would otherwise call out to the network.
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.extension_manager=readonly",
+    ]
+    LabApp.launch_instance(options)  # it runs in this process, so it ends with it
+
+
+def reproduce(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="A new or empty folder.")] = Path("reproduction"),
+    only: Annotated[list[str] | None, _ONLY] = None,
+    parameter: Annotated[list[str] | None, _PARAMETER] = None,
+) -> int:
+    """Execute the notebooks on the real engines, cache off, and write them with figures, tables and a manifest.
+
+    Exit status: 0 done, 1 a notebook's claim did not hold, 2 bad input, 3 an engine failed or is not installed.
+    """
+    from labkit.api.reproduce import reproduce
+
+    errors = reproduce(folder, only or [], parameter or [])
+    if "EngineWarning" in errors:
+        return ENGINE_TROUBLE
+    return VIOLATIONS if errors else 0
 
 
 def copy_notebooks(folder: Path) -> list[Path]:
