@@ -115,7 +115,7 @@ def test_an_archive_is_used_once_it_is_made_and_a_bad_one_changes_nothing(tmp_pa
     expected, archived = run()
     assert expected and not archived
     launch = choice.prepare(Task())
-    make_archive(launch, choice.engine.driver.entry(), Task())
+    make_archive(launch, choice.driver.entry(), Task())
     assert run() == (expected, True)
 
     sound = launch.archive.read_bytes()

@@ -43,7 +43,7 @@ def engines(
 
     items: dict[str, tuple[str, Callable[[Task], str]]] = {}  # by name: its version, and how to find its state
     for each in choose([*CATALOG, *(name.partition(":")[0] for name in PAPER)] if engines is None else engines):
-        work = partial(state, each.check, each.prepare) if isinstance(each, RealEngine) else lambda _: "ready"
+        work = partial(state, each.check, each.install) if isinstance(each, RealEngine) else lambda _: "ready"
         items[each.name] = each.version, work
     for part, version in parts.PARTS.items() if engines is None else ():
         items[f"live {part}"] = version, partial(state, partial(parts.check, part), partial(parts.install, part))
