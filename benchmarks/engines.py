@@ -5,11 +5,10 @@ import sys
 from functools import partial
 
 import psutil
-from report import head, line, median_seconds, seconds
+from report import MAIN, head, line, median_seconds, seconds
 
 import labkit as lk
 from labkit.engines import pool
-from labkit.core import CATALOG, MAIN
 
 WARM_SECONDS = {"beam-python": 0.7, "flink-python": 2.5, "spark": 3.0}
 TRACE = lk.example("unordered")
@@ -23,7 +22,7 @@ def run(*engines: str, window: str = "hopping:10/2", cache: bool = False) -> Non
 def main() -> None:
     subprocess.run([sys.executable, "-m", "labkit", "engines", "--install"], check=True, stdout=subprocess.DEVNULL)
     head()
-    for engine in CATALOG:
+    for engine in (*MAIN, "beam-python", "flink-python"):
         line(f"`{engine}`, cold", seconds(partial(run, engine)))
         line(f"`{engine}`, warm", median_seconds(partial(run, engine), 9), WARM_SECONDS.get(engine, 0.25))
         if engine == "spark":

@@ -16,7 +16,8 @@ TARGETS = {"flink-model": 20, "flink": 60, "kafka": 60}  # seconds for a million
 
 def measure(path: str, engine: str) -> None:
     """In a process of its own, from cold workers. Prints the seconds, and the most bytes that Python held."""
-    trace, counts = lk.Trace.read(path), []
+    trace = lk.Trace.read(path)
+    counts: list[int] = []
     with peak_bytes() as peak:
         took = seconds(lambda: counts.extend(lk.run(trace, QUERY, engines=engine, cache=False).results["count"]))
     assert sum(counts) > 0.999 * len(trace)

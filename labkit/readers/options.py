@@ -48,9 +48,3 @@ class Options:
         """The names of the columns that the user asked for."""
         given = (self.time, self.key, self.value, self.arrival, self.partition, self.id, self.version)
         return [str(name) for name in given if name]
-
-
-def option(name: str, value: object = "") -> str:
-    """As it is written in Python and in a shell."""
-    flag = f"--{name.replace('_', '-')}"
-    return f"{name}={value!r} (or {flag} {value})" if value != "" else f"{name}= (or {flag})"
