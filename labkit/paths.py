@@ -1,6 +1,8 @@
-"""Where labkit's own files are, and reading the user's."""
+"""Where labkit's own files are, and reading and writing the user's."""
 
 import os
+import secrets
+import shutil
 from pathlib import Path
 
 import platformdirs
@@ -41,3 +43,25 @@ def decoded(data: bytes, path: str | os.PathLike[str]) -> str:
 
 def read_text(path: str | os.PathLike[str]) -> str:
     return decoded(read_bytes(path), path)
+
+
+def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
+    """It is written beside the file and then renamed, so a failure leaves what was there. Raises `OSError`."""
+    target = Path(path).expanduser()
+    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+        target.write_bytes(data)  # a device or a pipe takes it; a folder or a read-only file refuses it
+        return
+    target = target.resolve()  # a link stays a link
+    draft = target.with_name(f".labkit-{secrets.token_hex(6)}")
+    try:
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None  # under the name that the user knows
+    finally:
+        draft.unlink(missing_ok=True)

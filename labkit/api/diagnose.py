@@ -146,7 +146,7 @@ def diagnose(
     if not trace.key_names:
         raise BadInput("The trace has only ticks, so no job could count anything in it.")
     options = Options(zone=trace.zone or None, day_first=day_first, decimal=decimal)
-    written = read_output(output, columns, options, epoch=bool(trace.zone))
+    written = read_output(output, columns, options, epoch=bool(trace.zone), keys=trace.key_names)
     check_names(columns, written)
     seen = observed(trace, written, given if window else None)
     checked(trace, seen.query)

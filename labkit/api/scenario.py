@@ -44,7 +44,8 @@ class Scenario(NamedTuple):
                 raise BadInput("Its trace must be CSV text between triple quotes.")
             engines = tuple(engine.name for engine in choose(fields.pop("engines", MAIN)))
             options = {name: fields.pop(name, None) for name in _OF_THE_TRACE}
-            trace = Trace(**fields_of(from_text(rows, "Its trace", None), Options(**options)))
+            reading = Options(**options, blank_value=1)  # as format 1 has it
+            trace = Trace(**fields_of(from_text(rows, "Its trace", reading), reading))
             return cls(trace, Query(**fields), engines)
         except (tomllib.TOMLDecodeError, BadInput) as error:
             raise BadInput(f"Cannot open the scenario {source}. {error}") from None

@@ -28,11 +28,11 @@ class Trace(core.Trace):
 
     @classmethod
     def read(cls, path: str | os.PathLike[str], **options: Any) -> Self:
-        """Read CSV, TSV, JSON, JSON Lines, Parquet, or the output of `kcat -J` or `kafka-console-consumer`.
+        """Read CSV, TSV, JSON, JSON Lines, Parquet, a table with borders, or a dump of a Kafka topic.
 
         Args:
-            time, key, value, arrival, partition: The column, or the dotted path to a nested field, if it has another
-                name. `""` leaves a column out. Rows are sorted by `arrival`.
+            time, key, value, arrival, partition: The column's name, its number from 1, or the dotted path to a nested
+                field. `""` leaves a column out. Rows are sorted by `arrival`, but a Kafka partition keeps its order.
             unit: Of times that are numbers: `"s"`, `"ms"` (the default), `"us"` or `"ns"`.
             zone: In which dates are shown, and read if they name none: `"Europe/Berlin"`, `"+05:30"`. By default, UTC.
             day_first: Whether 01/02/2024 is 1 February.
@@ -42,19 +42,19 @@ class Trace(core.Trace):
             partition_count: The topic's number of partitions, if some have no row.
             batch_size, batch_every: A step for so many rows, or for each such stretch of arrival time.
         """
-        chosen = Options(**options)
+        chosen = Options.of(options)
         return cls._build(sources.from_file(path, chosen), chosen)
 
     @classmethod
     def parse(cls, text: str, **options: Any) -> Self:
         """Like `read`, from the text of a file."""
-        chosen = Options(**options)
+        chosen = Options.of(options)
         return cls._build(sources.from_text(text, "The trace", chosen), chosen)
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, **options: Any) -> Self:
         """Like `read`, from a DataFrame."""
-        chosen = Options(**options)
+        chosen = Options.of(options)
         return cls._build(sources.from_frame(frame, chosen), chosen)
 
     @classmethod
@@ -70,7 +70,7 @@ class Trace(core.Trace):
         """
         from labkit.readers.kafka import from_kafka
 
-        table, partitions = from_kafka(address, topic, since, until, chosen := Options(**options))
+        table, partitions = from_kafka(address, topic, since, until, chosen := Options.of(options))
         if "partition" in table.header and chosen.partition is None and not chosen.partition_count:
             named = len(table.fetch(table.header.index("partition")).unique())
             chosen = replace(chosen, partition_count=max(partitions, named))

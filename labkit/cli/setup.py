@@ -1,6 +1,5 @@
 """`labkit engines`, `lab` and `reproduce`: the commands on what comes with the lab."""
 
-import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -96,7 +95,7 @@ def reproduce(
 
 def copy_notebooks(folder: Path) -> list[Path]:
     """Copy those that are not there yet. Returns all of them, in teaching order."""
-    from labkit.paths import bundled
+    from labkit.paths import bundled, write_whole
 
     copies = []
     try:
@@ -104,7 +103,7 @@ def copy_notebooks(folder: Path) -> list[Path]:
         for original in sorted(bundled("notebooks").glob("*.ipynb")):
             copy = folder / original.name
             if not copy.exists():
-                shutil.copyfile(original, copy)
+                write_whole(copy, original.read_bytes())
             elif copy.read_bytes() != original.read_bytes():
                 note(f"Kept your {copy}. Rename it to get a fresh one.")
             copies.append(copy)

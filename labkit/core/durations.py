@@ -18,6 +18,18 @@ _COUNTS = {
     "d": (1, 2, 7, 14, 28, 91, 364, 3640, 36_400, 3_640_000),
 }
 ROUND = [count * UNITS[unit] for unit, counts in _COUNTS.items() for count in counts]  # durations that read well
+_SPELLINGS = {  # of each unit, as Flink, Spark, Kafka and ksqlDB write them
+    Fraction(1, 1000): "us µs micro micros microsecond microseconds",
+    1: "ms milli millis millisecond milliseconds",
+    UNITS["s"]: "s sec secs second seconds",
+    UNITS["min"]: "m min mins minute minutes",
+    UNITS["h"]: "h hr hrs hour hours",
+    UNITS["d"]: "d day days",
+    7 * UNITS["d"]: "w week weeks",
+}
+_MS_IN = {word: Fraction(ms) for ms, words in _SPELLINGS.items() for word in words.split()}  # type: ignore[arg-type]
+_NUMBER = r"[0-9]{1,30}(?:\.[0-9]{1,30})?"
+_PART = re.compile(rf"({_NUMBER}) ?([a-zµ]+) ?")
 MAX_DURATION = 36_500 * UNITS["d"]
 FOREVER = 10**18  # as a delay, it holds the watermark until the flush
 
@@ -27,13 +39,7 @@ def milliseconds(duration: Duration, what: str, *, signed: bool = False) -> int:
     if isinstance(duration, timedelta):
         exact = Fraction(duration // timedelta(microseconds=1), 1000)
     else:
-        text = str(duration).strip().lower() if isinstance(duration, str | Real) else ""
-        match = re.fullmatch(rf"([-+]?[0-9]{{1,30}}(?:\.[0-9]{{1,30}})?)\s*({'|'.join(UNITS)})?", text)
-        if not match:
-            raise BadInput(
-                f"The {what} {duration!r} is not a duration. Give milliseconds, or a unit: 500ms, 10s, 5min, 1h, 1d."
-            )
-        exact = Fraction(match[1]) * UNITS[match[2] or "ms"]
+        exact = _written(str(duration) if isinstance(duration, str | Real) else "", f"The {what} {duration!r}")
     if exact.denominator != 1:
         raise BadInput(f"The {what} {duration!r} is not a whole number of milliseconds.")
     if exact < 0 and not signed:
@@ -41,6 +47,22 @@ def milliseconds(duration: Duration, what: str, *, signed: bool = False) -> int:
     if abs(exact) > MAX_DURATION:
         raise BadInput(f"The {what} {duration!r} is past the limit of {spell(MAX_DURATION)}.")
     return int(exact)
+
+
+def _written(text: str, subject: str) -> Fraction:
+    """From `1500`, `1.5s`, `1 hour 30 minutes`, SQL's `INTERVAL '1' MINUTE`, or Java's `PT1M`."""
+    text = " ".join(text.lower().replace("'", "").split()).removeprefix("interval ")
+    if re.fullmatch(f"[-+]?{_NUMBER}", text):
+        return Fraction(text)
+    sign, text = -1 if text.startswith("-") else 1, re.sub("^[-+]", "", text)
+    if iso := re.fullmatch("p([0-9]+[dw])?(?:t(.+))?", text):
+        text = "".join(iso.groups(""))
+    parts = _PART.findall(text)
+    if re.search("month|year|^p[0-9]+[my]", text):
+        raise BadInput(f"{subject} has no fixed length. Give days, as in 30d.")
+    if not parts or _PART.sub("", text) or any(unit not in _MS_IN for _, unit in parts):
+        raise BadInput(f"{subject} is not a duration. Give milliseconds, or a unit: 500ms, 10s, 5min, 1h, 1d.")
+    return sign * sum((Fraction(number) * _MS_IN[unit] for number, unit in parts), Fraction())
 
 
 def spell(ms: int, space: str = "") -> str:

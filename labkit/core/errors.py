@@ -10,7 +10,9 @@ class BadInput(ValueError):
 class NoRows(BadInput):
     """A source has nothing in it, or only a header."""
 
-    header: Sequence[str] = ()
+    def __init__(self, message: str = "", header: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.header = header
 
 
 class EngineTrouble(RuntimeError):

@@ -2,14 +2,13 @@
 
 import hashlib
 import os
-import uuid
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from labkit.core import Emission, StepLog
-from labkit.paths import cache_dir
+from labkit.paths import cache_dir, write_whole
 
 FORMAT = 2
 MOST_FILES = 5000
@@ -44,15 +43,10 @@ class Entry:
             for each in log.emissions
         ]
         content = msgspec.json.encode([list(lists.values()), emissions, log.clocks, log.partition_clocks])
-        draft = self.path.with_suffix(f".{uuid.uuid4().hex}")
         with suppress(OSError):  # a full or read-only disk costs the cache, not the result
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                if len(content) <= most_bytes:
-                    draft.write_bytes(content)
-                    draft.replace(self.path)
-            finally:
-                draft.unlink(missing_ok=True)
+            if len(content) <= most_bytes:
+                write_whole(self.path, content)
             _evict(self.path.parent, most_bytes)
 
 

@@ -24,6 +24,7 @@ from labkit.lab import draft
 from labkit.lab.session import PAUSE, Session
 from labkit.lab.widget import Widget, page
 from labkit.model import Builtin, Engine
+from labkit.paths import write_whole
 from labkit.readers import sources
 from labkit.readers.build import build
 from labkit.readers.examples import example_files
@@ -104,7 +105,7 @@ class Lab:
         """Write the trace, the query and the engines as a `.toml` scenario."""
         if Path(path).suffix.lower() != ".toml":
             raise BadInput(f"A scenario's name ends in .toml, unlike {path}.")
-        Path(path).write_bytes(self._file("toml"))
+        write_whole(path, self._file("toml"))
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write the timelines as `.svg`, `.pdf` or `.png`, or the lab as one `.html` page with its step slider."""
@@ -112,7 +113,7 @@ class Lab:
         if kind not in _EXPORTS:
             raise BadInput(f"The lab exports {listing(_EXPORTS, 'or')}, not {path}.")
         self._current().wait()
-        Path(path).write_bytes(self._file(kind))
+        write_whole(path, self._file(kind))
 
     def _current(self) -> Session:
         if self._session is None:

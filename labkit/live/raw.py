@@ -14,7 +14,7 @@ import psutil
 
 from labkit.core import BadInput
 from labkit.live.plan import Plan
-from labkit.paths import read_bytes
+from labkit.paths import read_bytes, write_whole
 from labkit.tools.manifest import FORMAT, digest
 
 PROCESS_COLUMNS = ["time", "process", "pid", "framework", "cpu", "memory", "heap", "gc"]
@@ -55,8 +55,7 @@ class Raw:
             getattr(self, name).to_parquet(folder / "raw" / f"{name}.parquet", compression="zstd", index=False)
         files = sorted(folder.glob("*/*"))
         self.manifest.outputs = {path.relative_to(folder).as_posix(): digest(path) for path in files}
-        (folder / "manifest.part").write_bytes(msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
-        (folder / "manifest.part").replace(folder / "manifest.json")
+        write_whole(folder / "manifest.json", msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
 
     @classmethod
     def read(cls, folder: Path) -> "Raw":

@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,11 +44,17 @@ def instants(table: Table, role: str, cells: Cells, options: Options) -> tuple[A
     return whole, rest / per_ms
 
 
-def _localised(table: Table, role: str, cells: Cells, local: Any, options: Options) -> Any:
+def _localised(table: Table, role: str, cells: Cells, local: Any, options: Options, names: Any = None) -> Any:
+    """In the hour that comes twice, the zone's short name, such as CEST, says which is meant."""
     if options.zone is None:
         table.notes.append(f"The {role}s have no zone, and were read as UTC; {option('zone')} names another.")
     zone = options.zone or "UTC"
-    placed = local.dt.tz_localize(zone if "/" in zone else zone_named(zone), ambiguous="NaT", nonexistent="NaT")
+    place = partial(local.dt.tz_localize, zone if "/" in zone else zone_named(zone), nonexistent="NaT")
+    placed = place(ambiguous="NaT")
+    if names is not None and (placed.isna() & local.notna()).any():
+        for summer in (True, False):
+            reading = place(ambiguous=np.full(len(local), summer))
+            placed = placed.fillna(reading.where(reading.dt.strftime("%Z") == names))
     problem = f"the {role} {{}} comes twice or never in {zone}, where the clocks change then."
     table.refuse(placed.isna() & local.notna(), cells, f"{problem} Write its offset, as in +02:00.")
     return placed.dt.tz_convert("UTC")
@@ -73,7 +80,7 @@ def _spelled(table: Table, role: str, cells: Cells, options: Options) -> Cells:
         advice = f"Name the zone in full, as in {option('zone', 'Europe/Berlin')}."
         table.refuse(short, cells, f"the {role} {{}} has a short name that several zones could have. {advice}")
         table.refuse(~zoned & zoned.any(), cells, f"the {role} {{}} has no zone, though others have. {advice}")
-    found = found.where(zoned, _localised(table, role, cells, local.where(~zoned), options))
+    found = found.where(zoned, _localised(table, role, cells, local.where(~zoned), options, parts["name"]))
     names = found[short].dt.tz_convert(zone_named(options.zone or "UTC")).dt.strftime("%Z").reindex(found.index)
     table.refuse(short & (names != parts["name"]), cells, f"the {role} {{}} is not in the zone {options.zone}.")
     return pa.array(found)

@@ -1,7 +1,5 @@
 """Columns as keys, values and partitions."""
 
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +13,7 @@ from labkit.readers.table import Cells, Table
 
 MAX_SCALE = 6
 BLANK_GROUP = "(blank)"
+_NULLS = pa.array(["", "null", "NULL", "Null", "None", r"\N"], pa.large_string())
 
 
 def shared(cells: Cells) -> Any:
@@ -48,27 +47,27 @@ def keys(table: Table, options: Options) -> Any:
     return found
 
 
-def values(table: Table, cells: Cells | None, ticks: Any, decimal: str | None, role: str = "value") -> tuple[Any, int]:
+def values(table: Table, cells: Cells | None, ticks: Any, options: Options) -> tuple[Any, int]:
     """(units, scale): each value is its units over 10 ** scale. A tick's is 0, whatever its cell holds."""
     if cells is None:
         return np.where(ticks, 0, 1), 0
-    blank = np.asarray(pc.equal(cells, "")) & ~ticks
+    blank = np.asarray(pc.is_in(cells, _NULLS)) & ~ticks
     if blank.any():
-        table.notes.append(f"Took {plural(int(blank.sum()), f'blank {role}')} as 1.")
+        table.notes.append(f"Took {plural(int(blank.sum()), 'blank value')} as {options.blank_value}.")
     if ticks.any() or blank.any():
-        cells = pc.if_else(ticks, "0", pc.if_else(blank, "1", cells))
-    found = numbers(table, role, cells, decimal)
+        cells = pc.if_else(ticks, "0", pc.if_else(blank, str(options.blank_value), cells))
+    found = numbers(table, "value", cells, options.decimal)
     scale = min(int(found.places.max()), MAX_SCALE)
     while scale and not found.at(scale - 1)[1].any():
         scale -= 1
     units, rest = found.at(scale)
     if np.abs(found.rough).sum() * 10**scale > LARGEST * (1 - 1e-12):
         raise BadInput(
-            f"{table.source} has {role}s whose total could overflow: at {plural(scale, 'decimal place')} they may "
+            f"{table.source} has values whose total could overflow: at {plural(scale, 'decimal place')} they may "
             f"add up to {LARGEST // 10**scale:,} at most. Use a larger unit or fewer places."
         )
     if rounded := np.count_nonzero(rest):
-        table.notes.append(f"Rounded {plural(rounded, role)} to {MAX_SCALE} decimal places.")
+        table.notes.append(f"Rounded {plural(rounded, 'value')} to {MAX_SCALE} decimal places.")
         units[(rest > 0.5) | ((rest == 0.5) & (units % 2 == 1))] += 1  # a half goes to the even neighbour
     return units, scale
 
@@ -77,9 +76,10 @@ def partitions(table: Table, options: Options) -> tuple[Any, int]:
     """Each row's, or None if there is no such column; and the number that have no row."""
     cells = table.text("partition", options.partition)
     if cells is None or not pc.any(pc.not_equal(cells, "")).as_py():
-        if (options.partition_count or 1) > 1:
-            raise BadInput(f"partition_count needs a partition column. Name it with {option('partition')}.")
-        return None, 0
+        if (options.partition_count or 1) == 1:
+            return None, 0
+        table.notes.append("There is no partition column, so all rows are in partition 0, and the others are empty.")
+        cells = pa.repeat("0", len(table.places))
     table.refuse(pc.equal(cells, ""), cells, "the partition is blank.")
     if any(name.endswith("0") and "." in name for name in cells.unique().to_pylist()):  # numbered, and saved as floats
         cells = pc.replace_substring_regex(cells, r"^([0-9]+)\.0+$", r"\1")
@@ -95,25 +95,3 @@ def partitions(table: Table, options: Options) -> tuple[Any, int]:
                 f"to include those, say {option('partition_count')}."
             )
     return shared(cells), (options.partition_count or len(names)) - len(names)
-
-
-def listed(keys: Any, places: Sequence[int], times: Any) -> str:
-    """How the rows are sorted, if a long file plainly is by something other than arrival."""
-    if len(times) < 100:
-        return ""
-    back = times[1:] < times[:-1]
-    if (times[1:] > times[:-1]).sum() < back.sum() / 10:
-        return "newest first"
-    for column, way in ((keys, "key by key"), (np.asarray(places), "record by record")):
-        seams = column[1:] != column[:-1]
-        few_runs = 0 < seams.sum() < len(times) / 10
-        if few_runs and back[seams].mean() > 0.5 and back[~seams].mean() < 0.1:  # time goes back mostly between runs
-            return way
-    return ""
-
-
-def come_in_runs(names: Sequence[str], times: Any, consumed: bool) -> bool:
-    """Whether rows are listed partition by partition, going back in time at the seams."""
-    seams = [at for at, (a, b) in enumerate(pairwise(names), 1) if a != b]
-    long = len(names) > 20 * len(seams) or (len(seams) < len(set(names)) and len(names) > 5)
-    return bool(seams) and (consumed or (long and any(times[at] < times[at - 1] for at in seams)))

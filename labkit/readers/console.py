@@ -1,53 +1,124 @@
-"""The output of `kafka-console-consumer` with `print.timestamp=true`."""
+"""Kafka records as a line of text each: from the console consumer, from ksqlDB's PRINT, or for the console producer."""
 
 import re
+from collections.abc import Callable
 
 import pyarrow as pa
 
-from labkit.core import BadInput
-from labkit.readers.nested import opened
+from labkit.core import BadInput, plural
+from labkit.readers import nested, registry
 from labkit.readers.table import Table
 
-STAMPED = re.compile(r"^(?:CreateTime|LogAppendTime):(-?[0-9]+)(\t| *[^\w\s{\[]+ *| )", re.MULTILINE)
-_CHATTER = re.compile(r"\s*$|(\^C)?Processed a total of|\[[-0-9]{10} [0-9:,]+\] |(Option|Warning:|The consumer) ")
-_HEADER = ["timestamp", "partition", "offset", "key", "payload"]
+_STAMPED = re.compile(r"^(CreateTime|LogAppendTime):(-?[0-9]+)(\t| *[^\w\s{\[]+ *| )", re.MULTILINE)
+_PRINTED = re.compile(r"^rowtime: ([^,\n]*), key: (.*?), value: (.*?)(?:, partition: ([0-9]+))?\s*$", re.MULTILINE)
+_KEYED = re.compile(r'>*((?:(?:Partition|Offset):[0-9]+\t)*[^"\t,;|]*?)( *[:\t,;|=] *)(\{\s*".*|null)\s*$')
+_WINDOWED_KEY = re.compile(r"\[(.*)@([0-9]+)/([0-9]+)?-?\]")  # as in [ana@60000/120000]
+_CHATTER = re.compile(
+    r"\s*$|(\^C)?(Processed a total of|Topic printing ceased|Press CTRL-C)|\[[-0-9]{10} [0-9:,]+\] |>+\s*(\^C)?$"
+    r"|(Option|Warning:|The consumer|Key format:|Value format:|ksql>|%|#|\$) "
+)
+
+Fields = dict[str, str]  # of one record. A null is blank.
 
 
-def from_console(text: str, source: str, time: str | None) -> Table:
-    """What parts the timestamp from the rest also parts the other fields."""
-    rows, places, skipped = [], [], 0
-    for number, line in enumerate(text.split("\n"), 1):
-        if stamp := STAMPED.match(line):
-            rows.append([stamp[1], *_fields(line[stamp.end() :].removesuffix("\r"), stamp[2])])
-            places.append(number)
-        elif _CHATTER.match(line):
-            if line.strip():
-                skipped += 1
-        else:
-            raise BadInput(
-                f"{source}, line {number}: the line does not start with CreateTime: or LogAppendTime:. "
-                "If a record has several lines, export with kcat -J."
-            )
-    used = [at for at in range(len(_HEADER)) if any(row[at] is not None for row in rows)]
-    header = [_HEADER[at] for at in used]
-    table = Table(source, header, lambda at: pa.array([row[used[at]] or "" for row in rows], pa.large_string()), places)
-    table.consumed = True
-    if time is None:
-        table.header[0] = "time"
-        table.notes.append("The time is the Kafka record's own timestamp.")
-    if skipped:
-        table.notes.append(f"Skipped {skipped} of the consumer's own messages.")
+def reader_for(text: str, time: str | None) -> Callable[[str, str, str | None], Table] | None:
+    if _STAMPED.search(text, 0, 5000):
+        return from_consumer
+    if _PRINTED.search(text, 0, 5000):
+        return from_ksql
+    first = next((line for line in text[:100_000].split("\n") if not _CHATTER.match(line)), "")
+    keyed = _KEYED.match(first)
+    if not keyed or keyed[3] == "null":
+        return None
+    is_time_and_key = time is None and keyed[1].isdecimal() and keyed[2] != ":"  # a CSV trace with no header
+    return None if is_time_and_key else from_keyed
+
+
+def from_consumer(text: str, source: str, time: str | None) -> Table:
+    """With `print.timestamp=true`. What parts the timestamp from the rest also parts the other fields."""
+
+    def fields(line: str) -> Fields | None:
+        stamp = _STAMPED.match(line)
+        return {"timestamp": stamp[2], **_after_stamp(line[stamp.end() :], stamp[3])} if stamp else None
+
+    table = _table(text, source, time, fields, "start with CreateTime: or LogAppendTime:", "timestamp")
+    table.stamped_by = "producer" if re.search("^CreateTime:", text, re.MULTILINE) else "broker"
     return table
 
 
-def _fields(rest: str, separator: str) -> list[str | None]:
-    """Partition, offset, key and payload; None for one that was not printed."""
-    labelled = {}
-    while found := re.match(rf"(Partition|Offset|Delivery|Epoch):(\w+){re.escape(separator)}", rest):
-        labelled[found[1]], rest = found[2], rest[found.end() :]
+def from_ksql(text: str, source: str, time: str | None) -> Table:
+    def fields(line: str) -> Fields | None:
+        if not (printed := _PRINTED.match(line)):
+            return None
+        parts = zip(("rowtime", "key", "payload", "partition"), printed.groups(), strict=True)
+        found = {name: "" if part == "<null>" else part for name, part in parts if part is not None}
+        if window := _WINDOWED_KEY.fullmatch(found["key"]):
+            found |= {"key": window[1], "window_start": window[2]} | ({"window_end": window[3]} if window[3] else {})
+        return found
+
+    return _table(text, source, time, fields, "have a rowtime, a key and a value", "rowtime")
+
+
+def from_keyed(text: str, source: str, time: str | None) -> Table:
+    """A key, a separator and JSON. There is no timestamp, so the time is in the JSON."""
+
+    def fields(line: str) -> Fields | None:
+        keyed = _KEYED.match(line)
+        return _after_stamp(f"{keyed[1]}\t{keyed[3]}", "\t") if keyed else None
+
+    table = _table(text, source, time or "", fields, "have a key, a separator and a JSON object")
+    payloads = table.fetch(table.header.index("payload")).to_pylist()
+    for index, payload in enumerate(payloads):
+        if nested.opened(payload) is payload:
+            raise table.error(index, "the value is not JSON.")
+    return nested.unpacked(table, time)
+
+
+def _after_stamp(rest: str, separator: str) -> Fields:
+    found = {}
+    while labelled := re.match(rf"(Partition|Offset|Delivery|Epoch):(\w+){re.escape(separator)}", rest):
+        if labelled[1] in ("Partition", "Offset"):
+            found[labelled[1].lower()] = labelled[2]
+        rest = rest[labelled.end() :]
     rest = rest.removeprefix(f"NO_HEADERS{separator}")
-    is_json = opened(rest) is not rest  # then no key was printed
-    fields = [rest] if is_json else rest.split(separator, 2 if separator == "\t" else 1)
-    fields = ["" if field == "null" else field for field in fields]
-    key = fields[-2] if len(fields) > 1 else None
-    return [labelled.get("Partition"), labelled.get("Offset"), key, fields[-1]]
+    is_json = nested.opened(rest) is not rest  # then no key was printed
+    parts = [rest] if is_json else rest.split(separator, 2 if separator == "\t" else 1)
+    *before, payload = ("" if part == "null" else part for part in parts)
+    return found | ({"key": before[-1]} if before else {}) | {"payload": payload}
+
+
+def _table(
+    text: str, source: str, time: str | None, fields: Callable[[str], Fields | None], form: str, record_time: str = ""
+) -> Table:
+    """`form` completes "The line does not ...". A tombstone has no time but the record's own."""
+    needs_payload = time not in (None, record_time) or not record_time
+    records, places, undecoded = [], [], {}
+    chatter = tombstones = 0
+    for number, line in enumerate(text.split("\n"), 1):
+        record = fields(line.removesuffix("\r"))
+        if record is None:
+            if not _CHATTER.match(line):
+                advice = "If a record has several lines, export with kcat -J."
+                problem = registry.ENCODED if undecoded else f"the line does not {form}. {advice}"
+                raise BadInput(f"{source}, line {number}: {problem}")
+            if line.strip():
+                chatter += 1
+        elif needs_payload and not record["payload"]:
+            tombstones += 1
+        else:
+            records.append(record)
+            places.append(number)
+            if not undecoded and registry.is_encoded(record["payload"]):
+                undecoded["payload"] = BadInput(f"{source}, line {number}: {registry.ENCODED}")
+    if needs_payload and undecoded:
+        raise undecoded["payload"]
+    header = list({name: None for record in records for name in record})
+    table = Table(
+        source, header, lambda at: pa.array([each.get(header[at], "") for each in records], pa.large_string()), places
+    )
+    table.consumed, table.record_time, table.undecoded = bool(record_time), record_time, undecoded
+    if chatter:
+        table.notes.append(f"Skipped {chatter} of the tool's own messages.")
+    if tombstones:
+        table.notes.append(f"Skipped {plural(tombstones, 'record')} with no payload.")
+    return table

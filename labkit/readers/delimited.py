@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from labkit.core import BadInput, NoRows, listing, plural
-from labkit.readers.table import Table, check_size, named
+from labkit.core import BadInput, NoRows, listing, option, plural
+from labkit.readers.options import Options
+from labkit.readers.table import Table, check_size, is_number, named, numbered
 
 _HEAD = 60  # records that settle the separator and the header
 _POSITIONS = ["time", "key", "value"]
@@ -22,6 +23,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 # A spreadsheet's error cell, such as #N/A, starts a bad row and not a comment.
 _COMMENT = re.compile(r"\s*(?!#N/A|#[A-Z/0]+[!?]\s*([,;\t]|$)|##+[,;\t])[#*]")
 _DATA = re.compile(r"[-+]?\.?[0-9][-+0-9.,:/TZeE ]*$|.*[0-9]:[0-9]{2}")
+_NO_TITLE = re.compile(r"[{<=]|[0-9]:[0-9]{2}|^[-0-9.]+$")
 
 
 class Record(NamedTuple):
@@ -31,29 +33,30 @@ class Record(NamedTuple):
     comment: bool
 
 
-def from_text(text: str, source: str, time: str | None) -> Table:
+def from_text(text: str, source: str, options: Options) -> Table:
     separator = _separator(text)
     head = list(islice((record for record in _records(text, source, separator) if not record.comment), _HEAD))
     if not head:
         raise NoRows(f"{source} has no rows.")
-    at = _first_line(head, time or "time")
-    headless = bool(_DATA.match(head[at].cells[0])) and not named(head[at].cells, time or "time")
-    if headless:
-        header, body = _POSITIONS[: max(_filled(record.cells) for record in head)], head[at:]
-        expected = f"with no header, rows here have {len(header)}: {listing(header)}"
+    at, headless = _beginning(head, options)
+    body = head[at:] if headless else head[at + 1 :]
+    width = max(_filled(record.cells) for record in body) if headless else _filled(head[at].cells)
+    if not headless:
+        header = [title.strip() for title in head[at].cells[:width]]
+    elif any(map(is_number, options.names)):
+        header = [str(number) for number in range(1, width + 1)]
+        if options.time is None:
+            header[0] = "time"
     else:
-        header, body = [title.strip() for title in head[at].cells[: _filled(head[at].cells)]], head[at + 1 :]
-        expected = f"the header has {len(header)}"
+        header = _POSITIONS[:width]
     if not body:
-        error = NoRows(f"{source} has no rows.")
-        error.header = header
-        raise error
+        raise NoRows(f"{source} has no rows.", header=header)
 
     start = head[at].line if headless else head[at].line + 1
     table = _regular(text[body[0].offset :], source, header, separator, body[0].line) if body[0].line == start else None
     if table is None:
         records = [record for record in _records(text, source, separator) if record.line >= start]
-        table = _irregular(records, source, header, expected)
+        table = _irregular(records, source, header, headless)
     check_size(len(table.places), source)
     table.separator = separator
     if at:
@@ -61,18 +64,37 @@ def from_text(text: str, source: str, time: str | None) -> Table:
     return table
 
 
+def _beginning(head: Sequence[Record], options: Options) -> tuple[int, bool]:
+    """Where the table begins, and whether that line is a row and not a header."""
+    time = options.time or "time"
+    by_number = next(filter(is_number, [options.time, *options.others]), None)
+    if not by_number:
+        at = _first_line(head, time)
+        return at, bool(_DATA.match(head[at].cells[0])) and not named(head[at].cells, time)
+    usual = _usual_width(head)
+    at = next(at for at, record in enumerate(head) if _filled(record.cells) >= usual)
+    cells = head[at].cells
+    if cells == [str(number) for number in range(len(cells))]:  # the header that pandas gives columns with no names
+        return at, False
+    return at, any(_DATA.match(cells[column]) for column in numbered(cells, by_number) or [0])
+
+
+def _usual_width(records: Sequence[Record]) -> int:
+    return Counter(_filled(record.cells) for record in reversed(records)).most_common(1)[0][0]
+
+
 def _first_line(head: Sequence[Record], time: str) -> int:
     """Where the table begins, below any title: the first line that names the time, has data, or is as wide as most."""
     titles = list(takewhile(lambda record: not _DATA.match(record.cells[0]), head))
-    usual = Counter(_filled(record.cells) for record in reversed(head)).most_common(1)[0][0]
+    usual = _usual_width(head)
     naming = (at for at, record in enumerate(head) if named(record.cells, time))
     if usual == 1 and 0 < len(titles) < len(head):
         return next(naming, len(titles) - 1)
     words = [at for at, record in enumerate(titles) if not any(map(_DATA.match, record.cells))]
     wide = (at for at in words if _filled(head[at].cells) >= usual)
     narrow = (at for at in reversed(words) if _filled(head[at].cells) > 2)  # a header over rows that are too long
-    numbered = (at for at, record in enumerate(titles) if _filled(record.cells) >= usual)
-    return next(chain(naming, wide, narrow, numbered), len(titles) if len(titles) < len(head) else 0)
+    any_wide = (at for at, record in enumerate(titles) if _filled(record.cells) >= usual)
+    return next(chain(naming, wide, narrow, any_wide), len(titles) if len(titles) < len(head) else 0)
 
 
 def _regular(body: str, source: str, header: list[str], separator: str, line: int) -> Table | None:
@@ -103,7 +125,7 @@ def _regular(body: str, source: str, header: list[str], separator: str, line: in
     return table
 
 
-def _irregular(records: Sequence[Record], source: str, header: list[str], expected: str) -> Table:
+def _irregular(records: Sequence[Record], source: str, header: list[str], headless: bool) -> Table:
     rows = []
     for line, _, cells, comment in records:
         if comment:
@@ -113,10 +135,27 @@ def _irregular(records: Sequence[Record], source: str, header: list[str], expect
         tick = cells[-1] == "" and len(cells) == len(header) - 1
         too_long = len(cells) > len(header) and _filled(cells) > len(header)
         if too_long or (len(cells) < len(header) and not tick):
-            advice = " Put quotes around text that holds a separator." if too_long else ""
-            raise BadInput(f"{source}, line {line}: the row has {plural(len(cells), 'cell')}, but {expected}.{advice}")
+            has = f"with no header, rows here have {len(header)}: {listing(header)}"
+            problem = (
+                f"the row has {plural(len(cells), 'cell')}, but {has if headless else f'the header has {len(header)}'}"
+            )
+            advice = _advice(records[:_HEAD], header, headless) if too_long else ""
+            raise BadInput(f"{source}, line {line}: {problem}. {advice}".rstrip())
         rows.append([*cells, ""] if tick else cells)
     return Table.of_rows(source, header, rows, [record.line for record in records if not record.comment])
+
+
+def _advice(records: Sequence[Record], header: list[str], headless: bool) -> str:
+    """For a row that is too long. Quotes help only if the file is a table, and its other rows fit."""
+    most_are_too_long = _usual_width(records) > len(header)
+    by_number = f"name the columns by number, as in {option('time', 1)}"
+    if headless and most_are_too_long:
+        return f"Add a header, or {by_number}."
+    if len(header) == 1 or (not headless and any(_NO_TITLE.search(title) for title in header)):
+        return f"If the file has no header, {by_number}. If it is no table, see data/README.md for the formats."
+    if most_are_too_long and len(records) > 2:
+        return "Most rows are longer than the header, so it may lack a name."
+    return "Put quotes around text that holds a separator."
 
 
 def _check_comment(cells: list[str], header: list[str], place: str) -> None:

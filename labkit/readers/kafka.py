@@ -1,7 +1,6 @@
 """A bounded range of a Kafka topic, as a table. It joins no group, and commits no offset."""
 
 import heapq
-import json
 import logging
 import re
 import secrets
@@ -15,7 +14,7 @@ import pandas as pd
 from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME, Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from labkit.core import BadInput, NoRows, plural, printable, zone_named
-from labkit.readers import nested
+from labkit.readers import kcat, nested, registry
 from labkit.readers.options import Options
 from labkit.readers.table import Table, check_size
 
@@ -130,9 +129,10 @@ def from_kafka(address: str, topic: str, since: Moment, until: Moment, options: 
 
     # Each partition keeps its order. Between them, only the timestamps say what came first.
     messages = list(heapq.merge(*(queues[number] for number in spans), key=lambda message: message.timestamp()[1]))
-    table = nested.from_json("\n".join(json.dumps(_record(each, source)) for each in messages), source, options.time)
-    table.place_word, table.consumed = "record", False
-    if len(spans) > 1 and any(message.timestamp()[0] != TIMESTAMP_LOG_APPEND_TIME for message in messages):
+    records = [(number, _record(message, source)) for number, message in enumerate(messages, 1)]
+    table = kcat.from_dump(records, source, options.time, "record")
+    table.consumed = False
+    if len(spans) > 1 and table.stamped_by != "broker" and not options.arrival:
         table.doubts.append(
             f"Kafka keeps no order across {plural(len(spans), 'partition')}, so they are merged by their records' "
             "timestamps, which the producers set. Rows may look less late than they were."
@@ -159,15 +159,17 @@ def _record(message: Message, source: str) -> dict[str, object]:
     """As `kcat -J` prints it."""
     place = {"topic": message.topic(), "partition": message.partition(), "offset": message.offset()}
     content = {"key": _text(message, message.key(), source), "payload": _text(message, message.value(), source)}
-    return {**place, "ts": message.timestamp()[1], **content}
+    kind, stamp = message.timestamp()
+    return {**place, "tstype": "logappend" if kind == TIMESTAMP_LOG_APPEND_TIME else "create", "ts": stamp, **content}
 
 
 def _text(message: Message, data: bytes | None, source: str) -> str | None:
     try:
-        return None if data is None else data.decode()
+        return None if data is None else registry.without_prefix(data).decode()
     except UnicodeDecodeError:
         place = f"partition {message.partition()}, offset {message.offset()}"
-        raise BadInput(f"{source}, {place}: this is not UTF-8 text. Avro and Protobuf are not read.") from None
+        problem = registry.ENCODED if registry.has_prefix(data or b"") else "this is not UTF-8 text."
+        raise BadInput(f"{source}, {place}: {problem}") from None
 
 
 def _milliseconds(moment: Moment, zone: str | None) -> int | None:

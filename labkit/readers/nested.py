@@ -4,11 +4,15 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from labkit.core import BadInput, NoRows, plural
-from labkit.readers.table import Table, check_size, named, position
+from labkit.readers.registry import without_prefix
+from labkit.readers.table import Table, check_size, position
 
 _SAMPLE = 1000  # records that settle which list holds the events
 _SPACE = re.compile(r"(?:\s|% .*)*")  # and kcat's own remarks
@@ -17,8 +21,8 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str) 
 Record = tuple[int, object]  # its place, and what it holds
 
 
-def from_json(text: str, source: str, time: str | None) -> Table:
-    """One document, or several in a row as in JSON Lines and from `kcat -J`."""
+def records_in(text: str, source: str) -> tuple[list[Record], str]:
+    """Of one document, or of several in a row as in JSON Lines; with the word for a record's place."""
     records: list[Record] = []
     line, start = 1, 0
     while (begins := _SPACE.match(text, start).end()) < len(text):  # type: ignore[union-attr]
@@ -32,41 +36,36 @@ def from_json(text: str, source: str, time: str | None) -> Table:
             raise BadInput(f"{source}, line {line}: this is nested too deeply.") from None
         records += ((line, item) for item in (document if isinstance(document, list) else [document]))
         line += text.count("\n", begins, start)
-    first = records[0][1] if records else None
-    kcat = isinstance(first, dict) and {"topic", "offset", "payload"} <= first.keys()
-    count = len(records)
-    if kcat and time not in (None, "ts"):
-        records = [each for each in records if not _is_tombstone(each[1])]
-    table = from_records(records, source, "ts" if kcat and time is None else time, "line")
-    if len(table.places) > 1 and len(set(table.places)) == 1:  # one document, in which a line would name nothing
-        table.places, table.place_word = range(1, len(table.places) + 1), "record"
-    if kcat:
-        _as_kafka_dump(table, time)
-    if len(records) < count:
-        table.notes.append(f"Skipped {plural(count - len(records), 'record')} with no payload.")
-    return table
+    if len(records) > 1 and records[0][0] == records[-1][0]:  # one document, in which a line would name nothing
+        return [(number, record) for number, (_, record) in enumerate(records, 1)], "record"
+    return records, "line"
 
 
-def _is_tombstone(record: object) -> bool:
-    return isinstance(record, dict) and record.get("payload") is None
+def check_objects(records: Sequence[Record], source: str, place_word: str) -> None:
+    for place, record in records:
+        if not isinstance(record, dict):
+            raise BadInput(f'{source}, {place_word} {place}: a record is an object such as {{"time": 13}}.')
 
 
-def _as_kafka_dump(table: Table, time: str | None) -> None:
-    table.consumed = True
-    if time is None and not named(table.header, "time", by_end=False):
-        table.header = ["time" if title == "ts" else title for title in table.header]
-        table.notes.append("The time is the Kafka record's own, ts.")
-    if len(topics := table.fetch(table.header.index("topic")).unique()) > 1:
-        raise BadInput(f"{table.source} has records of {len(topics)} topics. Export one.")
+def unpacked(table: Table, time: str | None) -> Table:
+    """With a column for each path into the cells that hold JSON."""
+    columns = [table.fetch(at).cast(pa.large_string()).fill_null("") for at in range(len(table.header))]
+    if not any(pc.any(pc.match_substring_regex(cells, r'^\[?\{\s*"')).as_py() for cells in columns):
+        return table
+    rows = zip(*(cells.to_pylist() for cells in columns), strict=True)
+    records = [(at, dict(zip(table.header, row, strict=True))) for at, row in zip(table.places, rows, strict=True)]
+    if time is None and table.record_time:
+        time = table.record_time
+    wider = from_records(records, table.source, time, table.place_word)
+    notes = table.notes + wider.notes
+    return replace(table, header=wider.header, fetch=wider.fetch, places=wider.places, separator="", notes=notes)
 
 
 def from_records(records: Sequence[Record], source: str, time: str | None, place_word: str) -> Table:
     """The lists on the path to the time are the lists of events. Any other list is left as text."""
     if not records:
         raise NoRows(f"{source} has no rows.")
-    for place, record in records:
-        if not isinstance(record, dict):
-            raise BadInput(f'{source}, {place_word} {place}: a record is an object such as {{"time": 13}}.')
+    check_objects(records, source, place_word)
     paths = dict(path for _, record in records[:_SAMPLE] for path in _paths(record, "", ()))
     if time == "":  # there is none to look for
         lists = max(paths.values(), key=len, default=())
@@ -86,6 +85,8 @@ def from_records(records: Sequence[Record], source: str, time: str | None, place
     header = list({path: None for row in rows for path in row})
     table = Table.of_rows(source, header, [[row.get(path, "") for path in header] for row in rows], places)
     table.place_word = place_word
+    if len(records) == 1 and len(rows) > 1:  # one document, in which a line would name nothing
+        table.places, table.place_word = range(1, len(rows) + 1), "record"
     if eventless:
         table.notes.append(f"Skipped {plural(eventless, 'record')} with an empty list of events.")
     return table
@@ -135,5 +136,5 @@ def as_text(item: object) -> str:
         encoded = msgspec.json.encode(item, enc_hook=lambda odd: odd.tolist() if hasattr(odd, "tolist") else str(odd))
         return encoded.decode()
     if isinstance(item, bytes):
-        return item.decode(errors="backslashreplace")
+        return without_prefix(item).decode(errors="backslashreplace")
     return "" if item is None else str(item)

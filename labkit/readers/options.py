@@ -1,10 +1,15 @@
 """What a user can tell a reader."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
+from numbers import Integral
+from typing import Any
 
 from labkit.core import BadInput, Duration, listing, zone_named
 
 MAX_PARTITIONS = 1000
+_ROLES = ("time", "key", "value", "arrival", "partition", "id", "version")
+_INTERNAL = ("others", "blank_value")
 _CHOICES = {
     "unit": ("s", "ms", "us", "µs", "ns"),
     "decimal": (".", ","),
@@ -34,6 +39,19 @@ class Options:
     batch_size: int | None = None
     batch_every: Duration | None = None
 
+    others: tuple[str, ...] = ()  # the names given for a job's output's columns, those of its times first
+    blank_value: int = 0
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> "Options":
+        """From a user's keyword arguments."""
+        known = [each.name for each in fields(cls) if each.name not in _INTERNAL]
+        if unknown := [name for name in given if name not in known]:
+            nearest = get_close_matches(unknown[0].lower(), known, 1, 0.5)
+            advice = f"Did you mean {nearest[0]}?" if nearest else f"There are {listing(known, most=20)}."
+            raise BadInput(f"A reader has no option {unknown[0]!r}. {advice}")
+        return cls(**given | {role: str(given[role]) for role in _ROLES if isinstance(given.get(role), Integral)})
+
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
             if (given := getattr(self, name)) is not None and given not in choices:
@@ -46,5 +64,4 @@ class Options:
     @property
     def names(self) -> list[str]:
         """The names of the columns that the user asked for."""
-        given = (self.time, self.key, self.value, self.arrival, self.partition, self.id, self.version)
-        return [str(name) for name in given if name]
+        return [str(name) for name in (*(getattr(self, role) for role in _ROLES), *self.others) if name]

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from labkit.core import BadInput, listing
+from labkit.core import BadInput, listing, printable
 from labkit.readers import sources
 from labkit.readers.numbers import numbers, with_points
 from labkit.readers.options import Options
-from labkit.readers.table import Cells, Table, matching, named, position
+from labkit.readers.table import Cells, Table, matching, named, numbered, position, retractions
 from labkit.readers.times import times
 
 Source = str | os.PathLike[str] | pd.DataFrame
@@ -24,8 +23,8 @@ _NAMES = {
     "key": ("key",),
     "start": ("start", "window_start", "windowStart", "start_time", "wstart"),
     "end": ("end", "window_end", "windowEnd", "end_time", "wend"),
-    "count": ("count", "cnt"),
-    "total": ("total", "sum"),
+    "count": ("count", "cnt", "count(1)", "count(*)"),
+    "total": ("total", "sum", "sum(value)"),
     "case": ("case",),
     "topology": ("topology",),
 }
@@ -54,20 +53,28 @@ class Output:
     unused: tuple[str, ...] = ()
 
 
-def read_output(source: Source, columns: Columns | None, options: Options, *, epoch: bool = False) -> Output:
-    """`columns` has the names that each may go by. The caller checks, with `check_names`, that some file had them."""
+def read_output(
+    source: Source, columns: Columns | None, options: Options, *, epoch: bool = False, keys: Sequence[str] = ()
+) -> Output:
+    """`columns` has the names that each may go by. The caller checks, with `check_names`, that some file had them.
+
+    A key column under any other name is known by holding the input's `keys`.
+    """
     wanted = _wanted(columns)
     read = sources.from_frame if isinstance(source, pd.DataFrame) else sources.from_file
-    table = read(source, replace(options, time=""))  # type: ignore[arg-type]
+    others = tuple(name for role in ("start", "end", "count", "total", "key") for name in wanted.get(role, ()))
+    table = read(source, replace(options, time="", others=others))  # type: ignore[arg-type]
     given = {role: name for role, names in wanted.items() if (name := _first(table, role, names))}
     left_out = [role for role, names in wanted.items() if names == [""]]
     names = {role: given.get(role) or _first(table, role, _NAMES[role]) for role in _NAMES if role not in left_out}
+    if len(keys) > 1 and "key" not in wanted and not names["key"]:
+        names["key"] = _holding(table, keys, taken=list(names.values()))
     for either in (("start", "end"), ("count", "total")):
         if not any(map(names.get, either)):
             titles, advice = listing(map(repr, table.header), most=30), how_to_name(either[0])
             raise BadInput(f"{table.source} has no {' or '.join(either)} column; it has {titles}. {advice}.")
     found: dict[str, Any] = {}
-    dated, withdrawn = False, _retractions(table)
+    dated, withdrawn = False, retractions(table)
     for role, name in names.items():
         if name and role in ("start", "end"):
             edges = times(table, role, table.column(role, name), options, epoch)
@@ -104,10 +111,11 @@ def _wanted(columns: Columns | None) -> dict[str, list[str]]:
     wanted = {}
     for role, given in (columns or {}).items():
         names: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
+        names = [str(name) if type(name) is int else name for name in names]
         if role not in _NAMES:
             raise BadInput(f"An output has no {role!r} column to name. It has {listing(_NAMES)}.")
         if not all(isinstance(name, str) for name in names):
-            raise BadInput(f"The {role}'s column is named by text, not {names!r}.")
+            raise BadInput(f"The {role}'s column is given by its name or number, not {names!r}.")
         wanted[role] = names
     return wanted
 
@@ -115,17 +123,19 @@ def _wanted(columns: Columns | None) -> dict[str, list[str]]:
 def _first(table: Table, role: str, names: Sequence[str]) -> str:
     """The title of the first of these columns that the table has, or a blank."""
     for name in names:
-        if name and named(table.header, name):
+        if name and (named(table.header, name) or numbered(table.header, name)):
             return table.header[position(table.header, role, name, table.source) or 0]
     return ""
 
 
-def _retractions(table: Table) -> Any:
-    """A changelog marks each line, as Flink's and the lab's own do. One that withdraws is read as having no figures."""
-    for at in (at for name in ("op", "kind", "row_kind") for at in named(table.header, name, by_end=False)):
-        if matching(table.fetch(at).cast("string"), "[+][IU]|-[UD]|emit|retract").all():
-            return matching(table.text("change", table.header[at]), "-[UD]|retract")
-    return np.zeros(len(table.places), bool)
+def _holding(table: Table, keys: Sequence[str], taken: Sequence[str]) -> str:
+    """The title of the one column that holds nothing but these keys, or a blank."""
+    columns = {title: table.fetch(at) for at, title in enumerate(table.header) if title not in taken}
+    found = [title for title, cells in columns.items() if set(cells.unique().to_pylist()) <= set(keys)]
+    if len(found) != 1:
+        return ""
+    table.notes.append(f"The output's key is the column {printable(found[0])}, which holds the input's keys.")
+    return found[0]
 
 
 def _figures(table: Table, role: str, cells: Cells, options: Options) -> list[Any]:

@@ -4,13 +4,12 @@ import os
 import re
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from labkit.core import BadInput
 from labkit.paths import decoded, read_bytes
-from labkit.readers import console, delimited, nested, typed
+from labkit.readers import bordered, console, delimited, kcat, nested, registry, typed
 from labkit.readers.options import Options
-from labkit.readers.table import Table, check_size, named
+from labkit.readers.table import Table, check_size, named, numbered
 
 _JSON = re.compile(r'(?:\s|% .*\n)*(\{|\[\s*([{\[\]"]|-?[0-9.]+\s*[,\]]))')
 
@@ -19,7 +18,7 @@ def from_file(path: str | os.PathLike[str], options: Options) -> Table:
     data = read_bytes(path)
     if data.startswith(b"PAR1\x15"):
         return _unpacked(typed.from_parquet(data, str(path)), options)
-    return from_text(decoded(data, path), str(path), options)
+    return _from_bytes(data, str(path), options)
 
 
 def from_frame(frame: pd.DataFrame, options: Options) -> Table:
@@ -27,24 +26,34 @@ def from_frame(frame: pd.DataFrame, options: Options) -> Table:
 
 
 def from_text(text: str, source: str, options: Options) -> Table:
-    text = text.removeprefix("\ufeff")
+    if not isinstance(text, str):
+        raise BadInput(f"Trace.parse takes text, not {type(text).__name__}. For a file, use Trace.read.")
+    return _from_bytes(text.encode(errors="backslashreplace"), source, options)
+
+
+def _from_bytes(data: bytes, source: str, options: Options) -> Table:
+    data = registry.without_prefix(data)
+    try:
+        text = decoded(data, source)
+    except BadInput:
+        if data.startswith((b"{", b"CreateTime:", b"LogAppendTime:")) and registry.has_prefix(data):
+            raise BadInput(f"{source}: {registry.ENCODED}") from None
+        raise
     if _JSON.match(text):
         check_size(text.count("}\n") + text.count("}\r"), source)
-        return nested.from_json(text, source, options.time)
+        records, place_word = nested.records_in(text, source)
+        read = kcat.from_dump if kcat.is_dump(records) else nested.from_records
+        return read(records, source, options.time, place_word)
     check_size(text.count("\n") - 1000, source)  # before any parsing; the slack is for a header and comments
-    reader = console.from_console if console.STAMPED.search(text, 0, 5000) else delimited.from_text
-    return _unpacked(reader(text, source, options.time), options)
+    if bordered.is_bordered(text):
+        return _unpacked(bordered.from_text(text, source), options)
+    if reader := console.reader_for(text, options.time):
+        return _unpacked(reader(text, source, options.time), options)
+    return _unpacked(delimited.from_text(text, source, options), options)
 
 
 def _unpacked(table: Table, options: Options) -> Table:
     """A name that no column has may be a path into one that holds JSON."""
-    if options.time != "" and all(named(table.header, name) for name in options.names):
+    if options.time != "" and all(named(table.header, name) or numbered(table.header, name) for name in options.names):
         return table
-    columns = [table.fetch(at).cast(pa.large_string()).fill_null("") for at in range(len(table.header))]
-    if not any(pc.any(pc.match_substring_regex(cells, r'^\[?\{"')).as_py() for cells in columns):
-        return table
-    rows = zip(*(cells.to_pylist() for cells in columns), strict=True)
-    records = [(at, dict(zip(table.header, row, strict=True))) for at, row in zip(table.places, rows, strict=True)]
-    wider = nested.from_records(records, table.source, options.time, table.place_word)
-    wider.consumed, wider.notes = table.consumed, table.notes + wider.notes
-    return wider
+    return nested.unpacked(table, options.time)

@@ -26,6 +26,9 @@ class Table:
     place_word: str = "line"
     separator: str = ""  # if it was CSV
     consumed: bool = False  # by a Kafka client, which hands over a run of one partition and then a run of another
+    record_time: str = ""  # the title of the Kafka records' own timestamps
+    stamped_by: str = ""  # who set those, if it is known: the "producer" or the "broker"
+    undecoded: dict[str, BadInput] = field(default_factory=dict)  # by title: what to raise if the column is used
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # notes that deserve a warning
     _used: set[int] = field(default_factory=set)
@@ -39,9 +42,14 @@ class Table:
         return cls(source, header, lambda at: pa.array([row[at] for row in rows], pa.large_string()), places)
 
     def column(self, role: str, name: str | None = None) -> Cells | None:
+        if role == "time" and name is None and self.record_time and not named(self.header, "time", by_end=False):
+            name = self.record_time
+            self.notes.append(f"The time is the Kafka record's own, {name}.")
         at = position(self.header, role, name, self.source)
         if at is None:
             return None
+        if error := self.undecoded.get(self.header[at].partition(".")[0]):
+            raise error
         if name is None and self.header[at].casefold() != role and at not in self._used:
             self.notes.append(f"The {role} is the column {printable(self.header[at])}.")
         self._used.add(at)
@@ -91,11 +99,21 @@ def named(header: Sequence[str], name: str, *, by_end: bool = True) -> list[int]
     )
 
 
+def is_number(name: str | None) -> bool:
+    """Whether a column's name could be its number."""
+    return bool(re.fullmatch("[0-9]{1,4}", str(name)))
+
+
+def numbered(header: Sequence[str], name: str | None) -> list[int]:
+    """The column with this number, counted from 1."""
+    return [int(str(name)) - 1] if is_number(name) and 1 <= int(str(name)) <= len(header) else []
+
+
 def position(header: Sequence[str], role: str, name: str | None, source: str) -> int | None:
     """Where a role's column is. One that the user named must be there, and so must the time. A blank name is none."""
     if name == "" and role != "time":
         return None
-    found = named(header, name or role, by_end=bool(name) or role in ("key", "value"))
+    found = named(header, name or role, by_end=bool(name) or role in ("key", "value")) or numbered(header, name)
     if not found and role == "time" and not name:
         words = (re.sub(r"(?<=[a-z])(?=[A-Z])", "_", title).casefold() for title in header)
         found = [i for i, title in enumerate(words) if _TIME_LIKE.fullmatch(title) and "arrival" not in title]
@@ -108,9 +126,17 @@ def position(header: Sequence[str], role: str, name: str | None, source: str) ->
     if not found and (name or role == "time"):
         raise BadInput(
             f"{source} has no column named {name or role!r}; it has {listing(map(repr, header), most=30)}. "
-            f"Name the {role} column with {option(role)}."
+            f"Give the {role} column's name, or its number from 1 to {len(header)}, with {option(role)}."
         )
     return found[0] if found else None
+
+
+def retractions(table: Table) -> Any:
+    """For each row, whether it withdraws an earlier one. A changelog marks them, as Flink's and the lab's own do."""
+    for at in (at for name in ("op", "kind", "row_kind") for at in named(table.header, name, by_end=False)):
+        if matching(table.fetch(at).cast("string").fill_null(""), "[+][IU]|-[UD]|emit|retract").all():
+            return matching(table.text("change", table.header[at]), "-[UD]|retract")
+    return np.zeros(len(table.places), bool)
 
 
 def check_size(rows: int, source: str) -> None:

@@ -56,7 +56,7 @@ def _cells(column: Any) -> Cells:
         numbers = np.asarray(pc.drop_null(column))
         if np.all((np.abs(numbers) < 2**63) & (numbers == np.floor(numbers))):
             column = column.cast(pa.int64(), safe=False)
-    elif pa.types.is_nested(kind):
+    elif pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
         column = pa.array(map(as_text, column.to_pylist()), pa.large_string())
     try:
         return column.cast(pa.large_string()).fill_null("")

@@ -17,10 +17,14 @@ def read_time(when: When, dates: Dates, what: str) -> int:
     text = str(when).strip()
     if re.fullmatch(r"-?[0-9]{1,18}", text):
         return int(text)
-    dated = f"{dates.day} {text}" if dates.day and re.match(r"[0-9]{1,2}:", text) else text
+    local, zone_name = re.fullmatch(r"(.*?)(?: ([A-Z]{3,5}))?", text, re.DOTALL).groups()  # type: ignore[union-attr]
+    dated = f"{dates.day} {local}" if dates.day and re.match(r"[0-9]{1,2}:", local) else local
     with suppress(ValueError):
         at = pd.to_datetime(dated, format="ISO8601")
         if "-" in dated and not pd.isna(at):
-            moment = at.to_pydatetime(warn=False)
-            return (moment.replace(tzinfo=moment.tzinfo or dates.zone or UTC) - EPOCH) // MS
+            zone = UTC if zone_name == "UTC" else at.tzinfo or dates.zone or UTC
+            for fold in (0, 1):  # in the hour that comes twice, the zone's short name says which is meant
+                moment = at.to_pydatetime(warn=False).replace(tzinfo=zone, fold=fold)
+                if zone_name in (None, moment.tzname()):
+                    return (moment - EPOCH) // MS
     raise BadInput(f"{what} is a whole number of milliseconds or a date such as 2024-05-31 14:30, not {when!r}.")

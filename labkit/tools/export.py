@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from string import Template
+from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 from labkit.analysis import Analysis
@@ -115,12 +116,17 @@ def _filled(template: str, **words: str) -> str:
 
 
 def _write(files: Files, folder: Path) -> Path:
+    """A failure leaves the folder empty, so that the export can be tried again."""
     try:
         if folder.exists() and any(folder.iterdir()):
             raise BadInput(f"{folder} is not empty. Name a new folder, so that nothing is overwritten.")
-        for name, text in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(text.encode())
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder) as draft:
+            for name, text in files.items():
+                Path(draft, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(draft, name).write_bytes(text.encode())
+            for made in list(Path(draft).iterdir()):
+                made.rename(folder / made.name)
     except OSError as error:
         raise BadInput(f"Cannot write to {folder}: {error.strerror}.") from None
     return folder

@@ -8,7 +8,7 @@ from itertools import pairwise
 from math import gcd
 from typing import NamedTuple
 
-from labkit.core import UNITS, BadInput, Query, Trace, listing
+from labkit.core import UNITS, BadInput, Query, Trace, listing, option
 from labkit.readers.output import Output
 from labkit.tools.delays import roundest
 from labkit.tools.disorder import Lags
@@ -79,7 +79,8 @@ def _windows(keys: list[str], output: Output, given: Query | None, notes: list[s
     lines = [Line(key, line.start or 0, line.end or 0, line.number, line.total) for key, line in pairs]
     if not {"start", "end"} <= output.has:
         if not given or ("start" not in output.has and given.windowing.merges):
-            raise BadInput(f"{output.source} has only one end of each window. Name the window (-w), or the other end.")
+            advice = f"Name the window with {option('window')}, or add the other end."
+            raise BadInput(f"{output.source} has only one end of each window. {advice}")
         if "start" in output.has:
             return [line._replace(end=line.start + given.size) for line in lines], given
         return [line._replace(start=line.end - given.size) for line in lines], given

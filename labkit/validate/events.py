@@ -6,17 +6,17 @@ import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 import pandas as pd
 
 from labkit.api.trace import Trace
 from labkit.core import BadInput, TraceWarning, listing
-from labkit.readers.build import arrival_order, fields_of
+from labkit.paths import write_whole
+from labkit.readers.build import fields_of
 from labkit.readers.options import Options
+from labkit.readers.order import arrival_order
 from labkit.readers.table import Table, matching
 
 FORMAT = 1
@@ -56,9 +56,7 @@ class Events(Trace):
             raise table.error(trace.keys.index(""), "the key is blank. Say blank_keys='skip' or 'group'.")
         # The rows may have been sorted or skipped since, and a list of events has several on a line.
         ids, versions = table.text("id", options.id), table.text("version", options.version)
-        order = np.arange(len(trace))
-        if (arrival := table.column("arrival", options.arrival)) is not None:
-            _, order = arrival_order(table, arrival, options, bool(trace.zone))
+        order = arrival_order(table, options, bool(trace.zone)).rows
         return replace(
             trace,
             ids=tuple(map(str, (order + 1).tolist()) if ids is None else ids.take(order).to_pylist()),
@@ -82,7 +80,7 @@ class Events(Trace):
         """As JSON Lines, which `Events.read` reads back."""
         lines = [{"format": FORMAT, **record} for record in self.to_records()]
         try:
-            Path(path).write_bytes(msgspec.json.Encoder(decimal_format="number").encode_lines(lines))
+            write_whole(path, msgspec.json.Encoder(decimal_format="number").encode_lines(lines))
         except OSError as error:
             raise BadInput(f"Cannot write {path}: {error.strerror}.") from None
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from labkit.core import BadInput, listing, plural
-from labkit.paths import read_text
+from labkit.paths import read_text, write_whole
 from labkit.tools.manifest import FORMAT, digest, versions
 
 Runs = list[dict[str, Any]]
@@ -96,10 +96,8 @@ class Evidence:
 
     @staticmethod
     def _write(path: Path, content: object) -> None:
-        """Whole or not at all."""
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.with_suffix(".part").write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
-            path.with_suffix(".part").replace(path)
+            write_whole(path, json.dumps(content, indent=1).encode() + b"\n")
         except OSError as error:
             raise BadInput(f"Cannot write to {path.parent}: {error.strerror}.") from None

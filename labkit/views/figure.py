@@ -14,6 +14,7 @@ from PIL import Image
 
 from labkit.drawing.axis import TimeAxis
 from labkit.drawing.theme import FAINT, FONT, INK, MARKS, QUIET, Mark, text_width
+from labkit.paths import write_whole
 
 LIVE = "application/vnd.vegalite.v5+json"
 # On a narrow screen JupyterLab would cut the last panels off.
@@ -64,14 +65,19 @@ class Figure(alt.VConcatChart):
         return vl_convert.vegalite_to_html(spec, bundle=True, renderer="svg").replace("LABKIT_LESS_THAN", r"\u003c")
 
     def save(self, fp: Any, format: Any = None, *args: Any, **kwargs: Any) -> None:
-        if isinstance(fp, str | Path):
-            format = format or Path(fp).suffix.lstrip(".").lower()
-            if format == "html":
-                Path(fp).write_text(self.to_html(), encoding="utf-8")
-                return
-        if format == "png" and not args:
-            kwargs.setdefault("scale_factor", 2)
-        super().save(fp, format, *args, **kwargs)
+        if not isinstance(fp, str | Path):
+            if format == "png" and not args:
+                kwargs.setdefault("scale_factor", 2)
+            super().save(fp, format, *args, **kwargs)
+            return
+        format = format or Path(fp).suffix.lstrip(".").lower()
+        buffer = io.BytesIO() if format in ("png", "pdf") else io.StringIO()
+        if format == "html":
+            buffer.write(self.to_html())  # type: ignore[arg-type]
+        else:
+            self.save(buffer, format, *args, **kwargs)
+        made = buffer.getvalue()
+        write_whole(fp, made.encode() if isinstance(made, str) else made)
 
 
 def figure(

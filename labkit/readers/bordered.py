@@ -1,0 +1,109 @@
+"""Tables with borders, as the Flink and ksqlDB shells and Spark's `show()` print them; and Markdown's."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from labkit.core import BadInput, NoRows, listing, plural
+from labkit.readers.table import Table, matching
+
+_BEGINS = re.compile(r"^[ \t]*(\+(-+\+)+[ \t\r]*\n[ \t]*\||\|.*\n[ \t]*\|( ?:?-{2,}:? ?\|)+[ \t\r]*$)", re.MULTILINE)
+_BORDER = re.compile(r"\+([-=]+\+)+|\|( ?:?-{2,}:? ?\|)+")
+_NULLS = {"null", "NULL", "<NULL>", "(NULL)", "<TOMBSTONE>"}
+_CUT_OFF = re.compile(r"only showing top [0-9]+ rows?|Limit Reached")
+_WINDOW = re.compile(r"[{\[]([^,]+), ([^,]+)[}\]]")  # how Spark shows a struct of a start and an end
+_SHORTENED = r".{17}\.\.\.|.{27}\.\.\."  # to Spark's 20 characters, or to Flink's 30
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]  # with their padding
+    begins_table: bool
+
+
+def is_bordered(text: str) -> bool:
+    return bool(_BEGINS.search(text, 0, 100_000))
+
+
+def from_text(text: str, source: str) -> Table:
+    """Whatever is around a table is skipped, and so is its header when that comes again."""
+    lines = [line.strip() for line in text.split("\n")]
+    first, *rest = _unwrapped(list(_rows(lines, source)))
+    header = [cell.strip() for cell in first.cells]
+    body, places = [], []
+    for row in rest:
+        cells = [cell.strip() for cell in row.cells]
+        if cells == header:
+            continue
+        if row.begins_table:
+            raise BadInput(f"{source}, line {row.line}: another table begins, of {listing(cells)}. Keep only one.")
+        body.append(["" if cell in _NULLS else cell for cell in cells])
+        places.append(row.line)
+    if not body:
+        raise NoRows(f"{source} has no rows.", header=header)
+
+    _split_windows(header, body)
+    table = Table.of_rows(source, header, body, places)
+    _refuse_shortened(table)
+    if cut := _CUT_OFF.search(text):
+        table.doubts.append(f"The table says '{cut[0]}', so it is only a part of the result.")
+    if outside := sum(1 for line in lines if line and not line.startswith("|") and not _BORDER.fullmatch(line)):
+        table.notes.append(f"Skipped {plural(outside, 'line')} outside the table.")
+    return table
+
+
+def _rows(lines: list[str], source: str) -> Iterator[Row]:
+    border, width = "", 0
+    for at, line in enumerate(lines):
+        if _BORDER.fullmatch(line):
+            border = line
+        elif line.startswith("|"):
+            under_top_border = at > 0 and lines[at - 1].startswith("+") and not (at > 1 and lines[at - 2][:1] == "|")
+            corners = [place for place, mark in enumerate(border) if mark == "+"]
+            cells = line.split("|")[1:-1]
+            if corners and len(line) == len(border) and all(line[place] == "|" for place in corners):
+                cells = [line[left + 1 : right] for left, right in pairwise(corners)]
+            if under_top_border or not width:
+                width = len(cells)
+            if len(cells) != width or not line.endswith("|"):
+                raise BadInput(f"{source}, line {at + 1}: the row does not fit the table's {plural(width, 'column')}.")
+            yield Row(at + 1, cells, under_top_border)
+
+
+def _unwrapped(rows: list[Row]) -> list[Row]:
+    """ksqlDB gives all columns one width and a title in capitals, and wraps a longer cell onto the next line."""
+    titles = rows[0].cells
+    if len(set(map(len, titles))) > 1 or not "".join(titles).isupper():
+        return rows
+    whole = rows[:1]
+    for above, row in pairwise(rows):
+        full_above = [
+            not over.endswith(" ") for over, cell in zip(above.cells, row.cells, strict=False) if cell.strip()
+        ]
+        if row.line == above.line + 1 and all(full_above) and len(full_above) < len(titles):
+            whole[-1] = whole[-1]._replace(cells=[a + b for a, b in zip(whole[-1].cells, row.cells, strict=True)])
+        else:
+            whole.append(row)
+    return whole
+
+
+def _split_windows(header: list[str], body: list[list[str]]) -> None:
+    for at, title in enumerate(list(header)):
+        if title.endswith("window") and body[0][at].startswith(("{", "[")):
+            header += [f"{title}.start", f"{title}.end"]
+            header[at] = ""
+            for cells in body:
+                ends = _WINDOW.fullmatch(cells[at])
+                cells += ends.groups() if ends else [cells[at]] * 2
+
+
+def _refuse_shortened(table: Table) -> None:
+    """Two keys that were cut short may look the same. A column that is not used does no harm."""
+    for at, title in enumerate(table.header):
+        if (shortened := matching(table.fetch(at), _SHORTENED)).any():
+            table.undecoded[title.partition(".")[0]] = table.error(
+                int(shortened.argmax()),
+                f"the {title} was cut short when it was printed. In Spark, say truncate=False; "
+                "in Flink, raise table.display.max-column-width.",
+            )

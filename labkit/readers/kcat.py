@@ -1,0 +1,51 @@
+"""The output of `kcat -J`: a JSON object for each Kafka record."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from labkit.core import BadInput, plural, printable
+from labkit.readers import nested, registry
+from labkit.readers.table import Table
+
+_STAMPED_BY = {"create": "producer", "logappend": "broker"}
+
+Records = Sequence[tuple[int, Any]]
+
+
+def is_dump(records: Records) -> bool:
+    return bool(records) and isinstance(records[0][1], dict) and {"topic", "offset", "payload"} <= records[0][1].keys()
+
+
+def from_dump(records: Records, source: str, time: str | None, place_word: str) -> Table:
+    nested.check_objects(records, source, place_word)
+    undecoded = _undecoded(records, source, place_word)
+    kept = records
+    if time not in (None, "ts"):
+        if "payload" in undecoded and not str(time).startswith(("key.", "headers.")):
+            raise undecoded["payload"]
+        kept = [(place, record) for place, record in records if record.get("payload") is not None]
+    table = nested.from_records(kept, source, "ts" if time is None else time, place_word)
+    if len(topics := {str(record.get("topic")) for _, record in kept}) > 1:
+        raise BadInput(f"{source} has records of {len(topics)} topics. Export one.")
+    stampers = {_STAMPED_BY.get(str(record.get("tstype")), "") for _, record in kept}
+    table.stamped_by = max(stampers)  # "producer", if any is
+    table.consumed, table.record_time, table.undecoded = True, "ts", undecoded
+    if len(kept) < len(records):
+        table.notes.append(f"Skipped {plural(len(records) - len(kept), 'record')} with no payload.")
+    return table
+
+
+def _undecoded(records: Records, source: str, place_word: str) -> dict[str, BadInput]:
+    """kcat writes null for a key or payload that it failed to decode, with the error beside it."""
+    found = {}
+    for part in ("key", "payload"):
+        if failed := [(place, record[f"{part}_error"]) for place, record in records if record.get(f"{part}_error")]:
+            place, said = failed[0]
+            found[part] = BadInput(
+                f"{source}, {place_word} {place}: kcat failed to decode the {part} here, and in "
+                f"{len(failed):,} of {plural(len(records), 'record')} in all. It said: {printable(str(said), 200)}. "
+                "Check its -s and -r options, and export again."
+            )
+    if place := next((place for place, record in records if registry.is_encoded(record.get("payload"))), 0):
+        found.setdefault("payload", BadInput(f"{source}, {place_word} {place}: {registry.ENCODED}"))
+    return found
