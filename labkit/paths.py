@@ -13,7 +13,7 @@ _PACKAGE = Path(__file__).parent
 
 
 def bundled(folder: str) -> Path:
-    """`data` or `notebooks`: inside the package in a wheel, beside it in a checkout."""
+    """`data`, `docs` or `notebooks`: inside the package in a wheel, beside it in a checkout."""
     inside = _PACKAGE / folder
     return inside if inside.is_dir() else _PACKAGE.parent / folder
 

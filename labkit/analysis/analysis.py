@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from labkit.analysis.alignment import off_local_time
 from labkit.analysis.explainer import Explainer
 from labkit.analysis.flags import Flag, flags
 from labkit.analysis.groups import Group, line_up
@@ -86,7 +87,7 @@ class Analysis:
 
     @property
     def remarks(self) -> list[str]:
-        return remarks(self.outcomes.values())
+        return [each for each in (*remarks(self.outcomes.values()), off_local_time(self.trace, self.query)) if each]
 
     @property
     def with_output(self) -> list[Outcome]:

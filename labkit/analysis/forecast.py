@@ -1,13 +1,16 @@
 """A model's run on one trace, indexed for questions."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 
 from labkit.analysis.groups import Group, Holding, holding
-from labkit.analysis.results import Results, results
-from labkit.core import Emission, Trace
+from labkit.analysis.results import Results, results, rows_in
+from labkit.core import Emission, Trace, with_new_rows
 from labkit.model import Refusal, Rules, predict
-from labkit.model.watermark import runs_apart
+from labkit.model.watermark import deliveries, runs_apart
 
 
 class Forecast:
@@ -16,6 +19,7 @@ class Forecast:
         # These are the only rules whose reasons rest on the clocks, and a search is quicker without.
         needs_clocks = runs_apart(trace, rules) or rules.profile.fires_in == "next_step"
         self.log, self._refusals, self._watermarks = predict(trace, rules, clocks=needs_clocks)
+        self._with_delay: dict[int, Forecast] = {}
 
     @cached_property
     def results(self) -> Results:
@@ -32,6 +36,39 @@ class Forecast:
     def refusals(self, row: int) -> list[Refusal]:
         return self._refusals_by_row.get(row, [])
 
+    @property
+    def refused_rows(self) -> int:
+        return len(self._refusals_by_row)
+
+    def with_delay(self, delay: int) -> "Forecast":
+        if delay not in self._with_delay:
+            self._with_delay[delay] = Forecast(self.trace, replace(self.rules, delay=delay))
+        return self._with_delay[delay]
+
+    def keeps(self, row: int) -> bool:
+        """Whether it is emitted in some window or, where its time decides its windows, in each of them."""
+        if not self.rules.windowing.on_grid:
+            return row in self._emitted
+        starts = self.rules.windowing.starts(self.trace.times[row - 1])
+        return all((row, start) in self._emitted_in for start in starts)
+
+    def mover(self, row: int) -> int | None:
+        """The row that had taken the watermark to where this one met it, if any had."""
+        rows, max_times = self._progress[self.trace.inputs[row - 1] if runs_apart(self.trace, self.rules) else 0]
+        reached = self.watermark(row) + self.rules.watermark_delay
+        at = bisect_left(max_times, reached)
+        return rows[at] if at < len(rows) and rows[at] < row and max_times[at] == reached else None
+
+    @cached_property
+    def largest_times(self) -> list[int]:
+        """By row, from 0: the largest time so far."""
+        return list(accumulate(self.trace.times, max))
+
+    def first_past(self, time: int) -> int | None:
+        """The first row with a later time than this."""
+        at = bisect_right(self.largest_times, time)
+        return at + 1 if at < len(self.trace) else None
+
     def clock_words(self, row: int) -> str:
         """`watermark, 30`: what the row met, in the engine's own terms."""
         watermark, when = self.watermark(row), self.trace.when
@@ -44,6 +81,20 @@ class Forecast:
     def label(self, refusal: Refusal) -> str:
         windowing = self.rules.windowing
         return windowing.label(*self.trace.when.ends(refusal.start, refusal.end - windowing.past_label))
+
+    @cached_property
+    def _progress(self) -> list[tuple[list[int], list[float]]]:
+        """For each operator: its rows, and the event time that it had reached with each."""
+        operators = (list(rows) for rows in deliveries(self.trace, self.rules))
+        return [([row for row, *_ in rows], [max_time for *_, max_time in rows]) for rows in operators]
+
+    @cached_property
+    def _emitted(self) -> set[int]:
+        return rows_in(self.log.emissions)
+
+    @cached_property
+    def _emitted_in(self) -> set[tuple[int, int]]:
+        return {(row, each.start) for each, rows in with_new_rows(self.log.emissions) for row in rows}
 
     @cached_property
     def _by_identity(self) -> dict[Hashable, list[Emission]]:

@@ -15,6 +15,10 @@ def holding(results: Iterable[Emission]) -> Holding:
     return frozenset([result.rows for result in results if result.count])
 
 
+def rows_of(held: Holding) -> set[int]:
+    return {row for rows in held for row in rows}
+
+
 @dataclass(frozen=True, eq=False)
 class Group:
     """One window in every engine, or the sessions that share rows. `start` and `end` span all the engines' labels."""

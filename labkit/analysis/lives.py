@@ -3,11 +3,14 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 from labkit.analysis.results import holding_any
 from labkit.core import Emission, Trace, with_new_rows
 from labkit.model import Outcome
+
+_SHAPE = attrgetter("state", "start", "end")
 
 
 class Clock:
@@ -27,7 +30,7 @@ class Clock:
 
 
 class Moment(NamedTuple):
-    """A row's arrival, or the end of a step, when windows fire."""
+    """A row's arrival, or the end of a step, when windows fire. They sort in order of time: a row arrives first."""
 
     row: int
     ends_step: bool
@@ -70,7 +73,7 @@ class Lives:
             parts = [window for window in candidates if self._continues(emission, new_rows, window)]
             candidates[:] = [window for window in candidates if window not in parts]
             hidden = emission.step == self.trace.flush_step and not self.rules.query.flush
-            phases, window = self._up_to(emission, parts, "never fired" if hidden else "open", new_rows)
+            phases, window = self._replay(emission, parts, "never fired" if hidden else "open", new_rows)
             found += phases
             if not hidden:
                 candidates.append(window)
@@ -84,15 +87,19 @@ class Lives:
             return emission.start <= earlier.start and earlier.end <= emission.end
         return not (earlier.emitted_rows or set()).isdisjoint([*emission.members[:1], *new_rows])
 
-    def _up_to(
-        self, emission: Emission, parts: list[_Window], unfired: str, new_rows: list[int]
+    def _replay(
+        self, emission: Emission, parts: list[_Window], waiting_state: str, new_rows: list[int]
     ) -> tuple[list[Phase], _Window]:
-        """Replay the arrival of an emission's new rows into the windows that it continues."""
+        """Replay the arrival of an emission's new rows into `parts`, the windows that it continues.
+
+        Say a session of gap 10 is emitted with rows at 1, 15 and 8. Then [1, 11) and [15, 25) are parts, each open
+        from its own row's arrival to the third's, and [1, 25) is open from there until the emission.
+        """
         found: list[Phase] = []
 
         def end_of(part: _Window, until: Moment) -> None:
             if part.emitted_rows is None:
-                found.append(Phase(unfired, part.start, part.end, part.since, until, part.drawn_rows))
+                found.append(Phase(waiting_state, part.start, part.end, part.since, until, part.drawn_rows))
             else:
                 found.extend(self._after_firing(part, until))
 
@@ -107,12 +114,12 @@ class Lives:
             if self.windowing.merges:
                 start, end = time, time + self.windowing.size - reach
             joined = [part for part in parts if part.start <= end + reach and start <= part.end + reach]
-            arrival = since = Moment(row, False)
+            arrival = since = Moment(row, ends_step=False)
             for part in joined:
                 end_of(part, max(arrival, part.since))
                 start, end, since = min(start, part.start), max(end, part.end), max(since, part.since)
             parts = [*(part for part in parts if part not in joined), _Window(start, end, since, drawn)]
-        now = Moment(emission.step, True)
+        now = Moment(emission.step, ends_step=True)
         for part in parts:
             end_of(part, now)
         return found, _Window(emission.start, emission.end, now, drawn, rows)
@@ -129,14 +136,14 @@ class Lives:
 
     def _when_reached(self, time: int) -> Moment:
         step = None if self.rules.in_complete_mode else self.clock.reaches(time)
-        return Moment(step or self.trace.flush_step, True)
+        return Moment(step or self.trace.flush_step, ends_step=True)
 
 
 def _joined(pieces: list[Phase]) -> list[Phase]:
     """One phase for pieces that follow each other with nothing changed, or a renderer would show the seams."""
     whole: list[Phase] = []
     for piece in sorted(pieces):
-        if whole and whole[-1][:3] == piece[:3] and whole[-1].until == piece.since:
+        if whole and _SHAPE(whole[-1]) == _SHAPE(piece) and whole[-1].until == piece.since:
             whole[-1] = whole[-1]._replace(until=piece.until, rows=whole[-1].rows | piece.rows)
         else:
             whole.append(piece)

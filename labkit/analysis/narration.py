@@ -29,8 +29,11 @@ def narration(run: Analysis, outcome: Outcome) -> dict[int, str]:
         rows = [row for row in range(previous + 1, step + 1) if row in verdicts]
         notable = rows if len(rows) == 1 else [row for row in rows if verdicts[row] != "counted"]
         parts = [f"Row {row} is {verdicts[row]}: {reasons[row]}." for row in notable[:3]]
+        if len(notable) > 3:
+            parts.append(f"Not counted in full either: {trace.name_rows(*notable[3:])}.")
         if len(rows) > 1:
-            parts.insert(0, f"{len(rows) - len(notable)} of the batch's {len(rows)} rows are counted.")
+            counted = len(rows) - len(notable)
+            parts.insert(0, f"{counted} of the batch's {len(rows)} rows {'is' if counted == 1 else 'are'} counted.")
         if step == trace.flush_step:
             parts.append("The flush closes every window.")
         elif step in outcome.log.clocks:

@@ -5,9 +5,10 @@ from functools import cache, partial
 from math import inf
 
 from labkit.analysis.causes import UNEXPLAINED
+from labkit.analysis.drops import why_dropped
 from labkit.analysis.forecast import Forecast
 from labkit.analysis.results import last_words, visible
-from labkit.core import Emission, Trace, plural, printable, with_new_rows
+from labkit.core import Emission, Trace, printable, with_new_rows
 from labkit.model import Outcome, Rules
 from labkit.model.watermark import runs_apart
 
@@ -21,7 +22,7 @@ def reasons(outcome: Outcome, trace: Trace, model: Forecast | None, verdicts: Ma
         if verdicts.get(row) in ("overwritten", "partly counted"):
             label = outcome.rules.windowing.label(*trace.when.ends(emission.start, emission.end))
             why = f"it was emitted in {label} at step {emission.step}, but {undoing(row, last, outcome.rules, trace)}"
-            found[row] = f"{found[row]}; and {why}" if model and model.refusals(row) else why
+            found[row] = f"{why}. Also, {found[row]}" if model and model.refusals(row) else why
     return found
 
 
@@ -60,15 +61,19 @@ def _from_model(model: Forecast, verdicts: Mapping[int, str]) -> dict[int, str]:
     why_not_reached = cache(partial(held_back, rules, trace))
     last_watermark = next(reversed(model.log.clocks.values()), -inf) - rules.clock_offset
 
+    def waiting(end: int) -> str:
+        if rules.profile.fires_in == "next_step" and last_watermark >= end:
+            return "its window came due, and no further step came to fire it"
+        return f"the trace ended before the watermark reached its window's end, {trace.when(end)}{why_not_reached(end)}"
+
     def reason(row: int, verdict: str) -> str:
         if verdict == "counted":
             return _taken(model, row, ends[row])
         if verdict != "pending":
-            return refused(model, row)
-        if rules.profile.fires_in == "next_step" and last_watermark >= ends[row]:
-            return "its window came due, and no further step came to fire it"
-        end = trace.when(ends[row])
-        return f"the trace ended before the watermark reached its window's end, {end}{why_not_reached(ends[row])}"
+            return why_dropped(model, row)
+        if not rules.windowing.on_grid or rules.windowing.windows_a_row == 1 or model.keeps(row):
+            return waiting(ends[row])
+        return f"{waiting(ends[row])}. It is already refused elsewhere: {why_dropped(model, row)}"
 
     return {row: reason(row, verdict) for row, verdict in verdicts.items()}
 
@@ -84,27 +89,6 @@ def _taken(model: Forecast, row: int, end: int) -> str:
     else:
         why = "its window was still open"
     return f"behind the {model.clock_words(row)}, but {why}"
-
-
-def refused(model: Forecast, row: int, start: int | None = None) -> str:
-    """Why a row is missing from the window with this start, or from all that lack it."""
-    refusals = [each for each in model.refusals(row) if start in (None, each.start)]
-    clock = model.clock_words(row)
-    if refusals:
-        if refusals[0].behind == "row":
-            return f"the row itself was behind the {clock}"
-        if len(refusals) > 1:
-            return f"{plural(len(refusals), 'window')} that it falls in had closed at the {clock}"
-        if refusals[0].behind == "every window":
-            return f"every window that could hold it had closed at the {clock}"
-        what = "the session that it would make" if refusals[0].behind == "merged" else "its window"
-        return f"{what}, {model.label(refusals[0])}, had closed at the {clock}"
-    starts = model.rules.windowing.starts(model.trace.times[row - 1]) if start is None else [start]
-    if not starts:
-        return "no window contains its time"
-    if min(starts) + model.rules.query.size <= model.watermark(row):
-        return f"its window had fired already, at the {clock}, and a shared buffer computes each window once"
-    return "the scan of the shared queue missed it, having stopped at a row far ahead"
 
 
 def held_back(rules: Rules, trace: Trace, end: float) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from labkit.analysis.causes import Cause, case_of
 from labkit.analysis.forecast import Forecast, Forecasts
-from labkit.analysis.groups import Group, Holding
+from labkit.analysis.groups import Group, Holding, rows_of
 from labkit.core import FOREVER, listing, noun, spell
 from labkit.model import CAUSES
 
@@ -18,12 +18,12 @@ class Side(NamedTuple):
 
 def explanation(group: Group, cause: Cause, mover: Side, target: Side, forecasts: Forecasts) -> str:
     """A sentence for each axis that moves rows of its own. Axes that act only together share one."""
-    unaccounted = _rows(mover.holding) ^ _rows(target.holding)
+    unaccounted = rows_of(mover.holding) ^ rows_of(target.holding)
     stages: list[tuple[list[str], set[int]]] = []  # axes, and the rows that they move
     waiting: list[str] = []  # axes that have moved no row yet
-    before = _rows(mover.holding)
+    before = rows_of(mover.holding)
     for taken, axis in enumerate(cause.axes, 1):
-        after = _rows(forecasts[cause.mover.taking(cause.axes[:taken], cause.target)].holding(group))
+        after = rows_of(forecasts[cause.mover.taking(cause.axes[:taken], cause.target)].holding(group))
         waiting.append(axis)
         if moved := (before ^ after) & unaccounted:
             stages.append((waiting, moved))
@@ -36,14 +36,10 @@ def explanation(group: Group, cause: Cause, mover: Side, target: Side, forecasts
     return " ".join(_sentence(group, axes, rows, mover, target) for axes, rows in stages)
 
 
-def _rows(holding: Holding) -> set[int]:
-    return {row for rows in holding for row in rows}
-
-
 def _sentence(group: Group, axes: Sequence[str], rows: set[int], a: Side, b: Side) -> str:
     if not rows:
         return f"{_sessions(a, b)} and {_sessions(b, a)}, {_because(group, axes, a, b, [])}."
-    differences = [(has, lacks, own) for has, lacks in ((a, b), (b, a)) if (own := sorted(rows & _rows(has.holding)))]
+    differences = [(has, lacks, own) for has, lacks in ((a, b), (b, a)) if (own := sorted(rows & rows_of(has.holding)))]
     facts = "; ".join(_fact(group, *difference) for difference in differences)
     return f"{facts}, {_because(group, axes, *differences[0])}."
 
@@ -52,13 +48,15 @@ def _fact(group: Group, has: Side, lacks: Side, rows: Sequence[int]) -> str:
     trace = has.forecast.trace
     if group.windowing.merges:
         verb = "drops" if all(map(lacks.forecast.refusals, rows)) else "does not report"
-        return f"{has.name} counts {trace.name_rows(*rows)} and {lacks.name} {verb} {'them' if rows[1:] else 'it'}"
+        return f"{has.name} counts {trace.name_rows(*rows)} and {lacks.name} {verb} {'them' if len(rows) > 1 else 'it'}"
     where = has.forecast.rules.windowing.label(*trace.when.ends(group.start, group.end))
     return f"{has.name} counts {trace.name_rows(*rows)} in {where} and {lacks.name} does not"
 
 
 def _sessions(side: Side, other: Side) -> str:
-    shown = side.holding if len(side.holding) <= 4 else side.holding - other.holding or side.holding
+    shown = side.holding
+    if len(shown) > 4 and not shown <= other.holding:
+        shown -= other.holding  # too many to list, so only those that differ
     if not shown:
         return f"{side.name} has no session here"
     has = "has"
@@ -66,7 +64,7 @@ def _sessions(side: Side, other: Side) -> str:
         has = "has, among others,"
     elif side.holding < other.holding:
         has = "has only"
-    sets = (", ".join(map(str, [*rows[:8], "…"] if rows[8:] else rows)) for rows in sorted(shown))
+    sets = (", ".join(map(str, [*rows[:8], "…"] if len(rows) > 8 else rows)) for rows in sorted(shown))
     return f"{side.name} {has} the {noun(len(shown), 'session')} of rows {listing((f'{{{s}}}' for s in sets), most=4)}"
 
 
@@ -88,6 +86,6 @@ def _rule(group: Group, name: str, forecast: Forecast, lacking: Sequence[int]) -
     figures = {"window": "", "clock": "clock", "watermark": "watermark"}
     for refusal in forecast.refusals(lacking[0]) if lacking else ():
         if group.windowing.merges or refusal.start == group.start:
-            clock = forecast.clock_words(refusal.row) + (f" at row {refusal.row}" if lacking[1:] else "")
+            clock = forecast.clock_words(refusal.row) + (f" at row {refusal.row}" if len(lacking) > 1 else "")
             figures = {"window": f", {forecast.label(refusal)},", "clock": clock, "watermark": clock}
     return axis.says(value, case_of(forecast.rules, forecast.rules, forecast.trace, group.key)).format(**figures)

@@ -1,35 +1,39 @@
 """One window's story in each engine: its bounds, the rows that it took and refused, and what fired it."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from labkit.analysis.analysis import Analysis
+from labkit.analysis.drops import why_dropped
 from labkit.analysis.forecast import Forecast
-from labkit.analysis.reasons import held_back, refused, undoing
+from labkit.analysis.reasons import held_back, undoing
 from labkit.analysis.results import holding_any, last_words, rows_in, visible
-from labkit.core import BadInput, Emission, listing, noun, printable
+from labkit.core import Emission, capitalised, listing, noun, printable
 from labkit.model import AXES
 from labkit.model.watermark import deliveries, runs_apart
 
 
-def story(run: Analysis, key: str, start: int) -> str:
-    """Engines with the same story share it."""
-    when = run.trace.when
-    run.trace.check_key(key)
-    tellers = [_Teller(run, engine, key, start) for engine in run.finished]
-    emissions = [emission for teller in tellers for emission in teller.emissions]
-    rows = rows_in([emission for emission in emissions if emission.start == start])
-    if not rows and not any(teller.given for teller in tellers):
-        starts = sorted({emission.start for emission in emissions}, key=lambda other: abs(other - start))
-        nearest = f" The nearest start at {listing(map(when, sorted(starts[:8])))}." if starts else ""
-        raise BadInput(f"No window of key {key!r} starts at {when(start)}.{nearest}")
+def has_story(run: Analysis, key: str, start: int) -> bool:
+    """Whether some engine emitted a window with this start, or was given a row for one."""
+    tellers = (_Teller(run, engine, key, start) for engine in run.finished)
+    return any(each.given or rows_in(each.starting_here) for each in tellers)
 
-    stories: dict[str, list[str]] = {}
-    for teller in tellers:
-        lines = (textwrap.fill(line, 110, initial_indent="  ", subsequent_indent=" " * 6) for line in teller.tell(rows))
-        stories.setdefault("\n".join(lines), []).append(run.explainer.names[teller.engine])
+
+def story(run: Analysis, key: str, start: int) -> str:
+    when = run.trace.when
+    tellers = [_Teller(run, engine, key, start) for engine in run.finished]
+    rows = rows_in([emission for teller in tellers for emission in teller.starting_here])
     heading = f"Key {printable(key)}, the window that starts at {when(start)}. {when.note}".strip(". ")
-    return "\n\n".join([heading, *(f"{listing(names)}\n{text}" for text, names in stories.items())])
+    return "\n\n".join([heading, *grouped(run, {teller.engine: teller.tell(rows) for teller in tellers})])
+
+
+def grouped(run: Analysis, sentences: Mapping[str, Iterable[str]]) -> list[str]:
+    """A paragraph for each engine's sentences, under its name. Engines with the same ones share it."""
+    names: dict[str, list[str]] = {}
+    for engine, own in sentences.items():
+        lines = (textwrap.fill(line, 110, initial_indent="  ", subsequent_indent=" " * 6) for line in own)
+        names.setdefault("\n".join(lines), []).append(run.explainer.names[engine])
+    return [f"{listing(own)}\n{text}" for text, own in names.items()]
 
 
 class _Teller:
@@ -40,6 +44,7 @@ class _Teller:
         self.trace, self.rules, self.model = run.trace, run.outcomes[engine].rules, run.explainer.models.get(engine)
         self.windowing = self.rules.windowing
         self.emissions = [emission for emission in run.logs[engine].emissions if emission.key == key]
+        self.starting_here = [emission for emission in self.emissions if emission.start == start]
         self.key_rows = [row for row, each in enumerate(self.trace.keys, 1) if each == key]
         self.given = [row for row in self.key_rows if start in self.windowing.starts(self.trace.times[row - 1])]
         if self.windowing.merges:  # a row that joined an earlier session started none
@@ -98,9 +103,9 @@ class _Teller:
 
     def _refusals(self, model: Forecast, rows: Sequence[int]) -> Iterator[str]:
         for row in rows[:10]:
-            why = refused(model, row, self.start if self.windowing.on_grid else None)
+            why = why_dropped(model, row, self.start if self.windowing.on_grid else None)
             yield f"  It refused {self.trace.name_rows(row)}: {why}."
-        if rows[10:]:
+        if len(rows) > 10:
             yield f"  It also refused {self.trace.name_rows(*rows[10:])}."
 
     def _overwritten(self, emissions: Sequence[Emission]) -> Iterator[str]:
@@ -139,7 +144,7 @@ class _Teller:
 
     def _closing(self, row: int, needed: int) -> str:
         trace, rules, key = self.trace, self.rules, self.trace.keys[row - 1]
-        who = "R" + trace.name_rows(row)[1:]
+        who = capitalised(trace.name_rows(row))
         if key != self.key:
             who += f", of key {printable(key, 40)}," if key else ", a tick,"
         places = {"slowest": " in the slowest partition", "separate": " in its partition", "fastest": ""}
@@ -170,6 +175,8 @@ class _Teller:
             yield f"  This engine {AXES['grid'].words[windowing.grid]}."
         elif self.given:
             yield from self._refusals(self.model, self.given)
+        elif start < 0 and windowing.negative_times == "truncated" and rows:
+            yield f"  This engine {AXES['negative_times'].words['truncated']}."
         else:
             yield f"  No row falls in {windowing.label(*self.trace.when.ends(start, start + windowing.size))}."
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from labkit.analysis.analysis import Analysis
 from labkit.analysis.explainer import Explainer
 from labkit.analysis.flags import Flag
+from labkit.analysis.groups import rows_of
 from labkit.analysis.results import Results, holding_any, rows_in
 from labkit.core import BadInput, Emission, StepLog, printable
 
@@ -42,11 +43,10 @@ class Zoomed(Analysis):
 
     @cached_property
     def results(self) -> dict[str, Results]:
+        shown = {name: self._windows_in_view(own.all) for name, own in self.whole.results.items()}
         if self.query.windowing.merges:  # a whole group, though one engine's session in it may be out of range
             groups = [each for each in self.whole.groups if each.key == self.key and self.in_view(each.start, each.end)]
-            shown = {name: [each for group in groups for each in group.results.get(name, ())] for name in self.outcomes}
-        else:
-            shown = {name: self._windows_in_view(own.all) for name, own in self.whole.results.items()}
+            shown |= {name: [each for group in groups for each in group.results[name]] for name in self.finished}
         return {name: Results(own, self.whole.results[name].superseded, own) for name, own in shown.items()}
 
     @cached_property
@@ -125,7 +125,7 @@ def worst_place(run: Analysis, key: str | None = None, span: tuple[int, int] | N
 
     disputed: Counter[Place] = Counter()
     for group in run.divergences:
-        held = [{row for rows in holding for row in rows} for holding in group.holdings.values()]
+        held = [rows_of(holding) for holding in group.holdings.values()]
         place = group.key, max(group.start, group.end - 3 * size), group.end
         disputed[place] = 1 + len(set.union(*held) - set.intersection(*held))
     lost = Counter(around(row) for rows in run.lost.values() for row in rows)

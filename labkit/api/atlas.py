@@ -18,7 +18,10 @@ class Atlas(dict[str, Comparison]):
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """`behaviour, claim, engine, answer, source`. The answer is `yes` or `no`, or the state if it did not run."""
+        """`behaviour, claim, engine, answer, source`. The answer is `yes` or `no`, or the state if it did not run.
+
+        It is `unexplained` if the effect shows, and there is no model to tell whether it has the cause claimed.
+        """
         lines = [
             (name, behaviour.claim, engine, behaviour.answer(self[name].analysis, engine), outcome.engine.source)
             for name, behaviour in BEHAVIOURS.items()

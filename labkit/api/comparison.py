@@ -4,12 +4,13 @@ import os
 import warnings
 from collections.abc import Iterable
 from functools import cached_property, partial
+from numbers import Integral
 from pathlib import Path
 
 import pandas as pd
 
 from labkit.analysis import Analysis, Zoomed
-from labkit.analysis.story import story
+from labkit.analysis.questions import about_row, about_time
 from labkit.api.trace import Trace
 from labkit.core import MAIN, BadInput, Duration, EngineWarning, Query
 from labkit.drawing.table import as_html, side_by_side
@@ -72,9 +73,26 @@ class Comparison:
         """For each engine: its version, where its result came from, whether it ran, and at what cadence."""
         return frames.status(self.analysis)
 
-    def why(self, key: str, start: When) -> str:
-        """The story, in each engine, of the window with this key and start, whether or not the engines agree."""
-        return Story(story(self.analysis, key, read_time(start, self.trace.when, "A window's start")))
+    def why(
+        self, key: str | None = None, start: When | None = None, *, end: When | None = None, row: int | None = None
+    ) -> str:
+        """What each engine did with a window or a row, and why, whether or not the engines agree.
+
+        Args:
+            key: It may be left out if the trace has three keys or fewer.
+            start: A window's start, or any other time; then it tells of the windows around that time.
+            end: With `start`, a window that you expected.
+            row: In place of the others: one row's number, from 1.
+        """
+        whole = self.analysis.whole if isinstance(self.analysis, Zoomed) else self.analysis
+        if not whole.finished:
+            raise BadInput(" ".join(["No engine ran to the end, so there is nothing to explain.", *whole.remarks]))
+        if isinstance(row, Integral) and (key, start, end) == (None, None, None):
+            return Story(about_row(whole, int(row)))
+        if start is None or row is not None:
+            raise BadInput("Ask of a key and a time, as in why('A', 14), or of a row's number, as in why(row=3).")
+        last = None if end is None else read_time(end, self.trace.when, "A window's end")
+        return Story(about_time(whole, key, read_time(start, self.trace.when, "A time"), last))
 
     def zoom(self, key: str | None = None, start: When | None = None, end: When | None = None) -> "Zoom":
         """One key's windows from `start` to `end`, under the clock of the whole trace.

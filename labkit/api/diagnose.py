@@ -54,7 +54,7 @@ class Diagnosis(Shown):
     def lost(self) -> pd.DataFrame:
         """`row, line, time, key, value`: the rows that the job lost. Empty if it is unexplained."""
         trace, lines = self._best.trace, []
-        for row in self._found.lost_rows() if self.explained else ():
+        for row in self._found.lost_rows if self.explained else ():
             place = trace.places[row - 1] if len(trace.places) else row
             lines.append((row, place, trace.times[row - 1], trace.keys[row - 1], trace.amount(trace.units[row - 1])))
         return pd.DataFrame(lines, columns=["row", "line", "time", "key", "value"])
@@ -91,7 +91,18 @@ class Diagnosis(Shown):
         if len(table):
             times = {name: table[name][:_SHOWN].map(when) for name in ("time", "start", "end") if name in table}
             yield table[:_SHOWN].assign(**times)
+        if self.explained and (unseen := found.lost_outside()):
+            yield self._beyond_output(unseen)
         yield " ".join([when.note if len(table) else "", *found.seen.notes]).strip()
+
+    def _beyond_output(self, rows: list[int]) -> str:
+        run = self.comparison.analysis
+        (engine,) = run.finished
+        reason = run.reasons(engine, {rows[0]: run.verdicts[engine][rows[0]]})[rows[0]]
+        return (
+            f"Of the lost rows, the output's stretch of time leaves out {len(rows):,}. Those are lost by these "
+            f"settings; the output itself cannot show it. The first is {run.trace.name_rows(rows[0])}: {reason}."
+        )
 
     def _findings(self) -> Iterator[str]:
         best, shift = self._best, self._found.seen.shift

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import pandas as pd
 
 from labkit.api.trace import Trace, public
-from labkit.core import MAIN, EngineWarning, Query
+from labkit.core import MAIN, EngineWarning, Query, printable
 from labkit.engines.choice import Engines, One, choose
 from labkit.model import Model, Outcome, remarks
 from labkit.tools.find import find
-from labkit.tools.orders import orders_of, tally
+from labkit.tools.orders import Answer, orders_of, tally
 from labkit.tools.run import checked
 from labkit.views.display import Chart, table_html
 
@@ -47,10 +47,15 @@ class ArrivalOrders:
         return orders_chart(self.outcomes, self._query, self._engines, self._notes)
 
     def __repr__(self) -> str:
-        return "\n".join([self.outcomes.to_string(index=False, max_rows=30, max_colwidth=60), *self._notes])
+        shown = self.outcomes.assign(results=self.outcomes["results"].map(_written))
+        return "\n".join([shown.to_string(index=False, max_rows=30, max_colwidth=60), *self._notes])
 
     def _repr_html_(self) -> str:
         return table_html(self.outcomes, self._notes, most=30)
+
+
+def _written(results: Answer) -> str:
+    return printable(f"[{', '.join('({}, {}, {}, {}, {})'.format(*result) for result in results)}]")
 
 
 def arrival_orders(

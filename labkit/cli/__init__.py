@@ -4,7 +4,7 @@ import typer
 
 from labkit.cli.explore import diagnose, profile, sweep
 from labkit.cli.live import bench, evaluate, publish
-from labkit.cli.options import command
+from labkit.cli.options import Command, command
 from labkit.cli.run import run, shrink
 from labkit.cli.setup import engines, lab, reproduce
 from labkit.cli.validate import check, roundtrip, study, verify
@@ -19,4 +19,4 @@ app = typer.Typer(
 )
 _ON_A_TRACE = (run, shrink, profile, sweep, diagnose)
 for body in (*_ON_A_TRACE, check, study, roundtrip, bench, evaluate, publish, engines, lab, reproduce, verify):
-    app.command()(command(body))
+    app.command(cls=Command)(command(body))

@@ -1,7 +1,9 @@
 """From a command's options to a trace, a query and engines."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import labkit as lk
 from labkit.cli.options import Group
@@ -54,9 +56,16 @@ def columns(pairs: list[str] | None) -> dict[str, list[str]]:
     return names
 
 
-def window(why: str, trace: Trace) -> tuple[str, int]:
-    """From `KEY:START`, in which a key and a date may both hold colons."""
+def question(why: str, trace: Trace) -> dict[str, Any]:
+    """The arguments of `Comparison.why`, from `ROW`, `KEY:TIME` or `KEY:START..END`. Keys and dates may hold colons."""
     from labkit.readers.when import read_time
 
-    key = max((key for key in trace.key_names if why.startswith(f"{key}:")), key=len, default=why.partition(":")[0])
-    return key, read_time(why[len(key) + 1 :], trace.when, "The start in --why KEY:START")
+    key = max((key for key in trace.key_names if why.startswith(f"{key}:")), key=len, default=None)
+    if key is None and (row := re.fullmatch(r"(?:row[ :=]?)?([0-9]{1,9})", why.strip(), re.IGNORECASE)):
+        return {"row": int(row[1])}
+    if key is None and not re.match(r"\s*[-\[(0-9]", why):
+        trace.check_key(why.partition(":")[0])
+    times = why if key is None else why[len(key) + 1 :]
+    ends = re.split(r"\.\.|,| to ", times.strip().strip("[]()"), maxsplit=1)
+    start, *end = (read_time(each, trace.when, "The time in --why KEY:TIME") for each in ends)
+    return {"key": key, "start": start, "end": end[0] if end else None}

@@ -4,14 +4,16 @@ import functools
 import inspect
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
 
-from labkit.cli.outputs import check_chart
+from labkit.cli.outputs import check_chart, note
 from labkit.core import BadInput, EngineTrouble, EngineWarning, TraceWarning
 
 VIOLATIONS, BAD_INPUT, ENGINE_TROUBLE = 1, 2, 3
@@ -105,6 +107,17 @@ _GROUPS: dict[str, dict[str, Any]] = {
     },
 }
 _GROUPS["spelling"] = {name: _GROUPS["reading"][name] for name in ("unit", "zone", "day_first", "decimal")}
+
+
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Of an option that takes one value, the last wins. That is seldom meant, so it is said."""
+        values, _, given = self.make_parser(ctx).parse_args(list(args))
+        for each, times in Counter(given).items():
+            if times > 1 and not each.multiple and not getattr(each, "is_flag", False):
+                last = values[str(each.name)]
+                note(f"Warning: {' or '.join(each.opts)} is given {times} times. Only the last is used: {last!r}.")
+        return super().parse_args(ctx, args)
 
 
 def command(body: Callable[..., int | None]) -> Callable[..., None]:

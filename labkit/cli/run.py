@@ -14,6 +14,7 @@ from labkit.cli.outputs import note, print_csv, print_json, save_chart
 from labkit.core import BadInput, EngineWarning, listing
 
 _TIMELINES_UP_TO = 200  # rows; a longer trace gets the overview
+_WHY = "What each engine did with a row (3), at a time (A:14), or to a window that you expected (A:10..20)."
 
 
 def run(
@@ -26,7 +27,7 @@ def run(
     steps: Annotated[bool, Option("--steps", help="Print the step log instead of the results.")] = False,
     verdicts: Annotated[bool, Option("--verdicts", help="Print what became of each row, and why.")] = False,
     divergences: Annotated[bool, Option("--divergences", help="Print only what differs, with causes.")] = False,
-    why: Annotated[str | None, Option(metavar="KEY:START", help="Tell one window's story in each engine.")] = None,
+    why: Annotated[str | None, Option(metavar="ROW|KEY:TIME", help=_WHY)] = None,
     format: Printing = "table",
     chart: Chart = None,
     export: Annotated[
@@ -42,18 +43,18 @@ def run(
     views = [name for name, given in flags.items() if given]
     if len(views) > 1:
         raise BadInput(f"Choose one of {listing(f'--{view}' for view in views)}.")
-    if why is not None and (format != "table" or ":" not in why):
-        raise BadInput("--why takes a window's key and start, as in --why A:14, and prints text only.")
+    if why is not None and format != "table":
+        raise BadInput("--why prints text only. For a table of reasons, use --verdicts.")
     trace, asked, names = inputs.scenario(source, query, reading, engines)
-    window = None if why is None else inputs.window(why, trace)
+    question = None if why is None else inputs.question(why, trace)
     if export and len(names) != 1:
         raise BadInput("--export writes one engine's project. Name it, as in --engines flink.")
 
     whole = lk.run(trace, asked, engines=names, cache=not no_cache)
     shown = _zoomed(whole, zoom) or whole
-    if window:
-        print(shown.why(*window))
-    else:
+    if question and whole.analysis.finished:
+        print(whole.why(**question))
+    elif not question:
         _print(shown, format, views[0] if views else "results")
     for remark in whole.analysis.remarks:
         note(remark)

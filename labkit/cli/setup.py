@@ -64,6 +64,7 @@ def lab(
     from jupyterlab.labapp import LabApp
 
     first = copy_notebooks(folder)[0]
+    link_docs(folder)
     options = [
         "--ServerApp.ip=127.0.0.1",
         "--ServerApp.allow_root=True",  # as in a container; it still asks for its token
@@ -91,6 +92,21 @@ def reproduce(
     if "EngineWarning" in errors:
         return ENGINE_TROUBLE
     return VIOLATIONS if errors else 0
+
+
+def link_docs(folder: Path) -> None:
+    """The notebooks link to `../docs/`. JupyterLab never looks above its folder, and so looks for `docs/` in it."""
+    from labkit.paths import bundled
+
+    link, docs = folder / "docs", bundled("docs").resolve()
+    if link.resolve() == docs:
+        return
+    try:
+        if link.is_symlink() and not link.exists():  # into an installation that is gone
+            link.unlink()
+        link.symlink_to(docs, target_is_directory=True)
+    except OSError as error:
+        note(f"Cannot link {link} to the docs: {error.strerror}. They are in {docs}.")
 
 
 def copy_notebooks(folder: Path) -> list[Path]:

@@ -2,9 +2,9 @@
 
 from labkit.core.catalog import CATALOG, MAIN, PAPER
 from labkit.core.dates import MS, Dates, zone_named
-from labkit.core.durations import FOREVER, MAX_DURATION, ROUND, UNITS, Duration, milliseconds, roughly, spell
+from labkit.core.durations import FOREVER, MAX_DURATION, ROUND, UNITS, Duration, exactly, milliseconds, roughly, spell
 from labkit.core.errors import BadInput, EngineTrouble, EngineWarning, Failed, NoRows, TraceWarning, Unavailable
 from labkit.core.query import Query
 from labkit.core.steplog import Emission, StepLog, with_new_rows
 from labkit.core.trace import Row, Trace
-from labkit.core.words import listing, noun, option, percent, plural, printable
+from labkit.core.words import capitalised, listing, noun, option, percent, plural, printable

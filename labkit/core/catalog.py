@@ -90,7 +90,7 @@ CATALOG = {
     "spark": Product("Spark", "4.3.0", (_difference_windows, _gaps, _ticks), _MODES, step_seconds=0.13),
     "kafka": Product("Kafka Streams", "4.4.0", (_offsets, _negative_times, _gaps, _ticks), {"cache": ("on", "off")}),
     "storm": Product("Storm", "2.8.3", (_sessions, _offsets, _long_durations, _difference_windows, _ticks)),
-    "beam-python": Product("Beam Python", "2.61.0", (_difference_windows,), _PANES, step_seconds=0.02),
+    "beam-python": Product("Beam Python", "2.61.0", (_rows_in_gaps, _difference_windows), _PANES, step_seconds=0.02),
     "flink-python": Product("PyFlink", "2.3.0", (_difference_windows,), _WATERMARK, _WITH_IDLENESS),
 }
 

@@ -35,6 +35,7 @@ class Dates:
         if not zone:
             return cls()
         sample, dates = sorted(times[:: len(times) // 1000 + 1]), cls(zone_named(zone))
+        # The middle of the sample decides, so that a few stray times do not put a date on all the others.
         early, late = (dates.moment(sample[len(sample) * tenth // 10]) for tenth in (1, 8))
         return cls(dates.zone, early.date()) if early and late and early.date() == late.date() else dates
 
@@ -53,7 +54,7 @@ class Dates:
 
     def in_full(self, ms: int) -> str:
         """As a reader takes it back, in this zone."""
-        if not (at := self.moment(ms)) or not 1678 < at.year < 2261:
+        if not (at := self.moment(ms)) or not 1678 < at.year < 2261:  # the years that pandas can read
             return str(ms)
         twice = at.utcoffset() != at.replace(fold=1 - at.fold).utcoffset()
         return (at if twice else at.replace(tzinfo=None)).isoformat(" ", "milliseconds").removesuffix(".000")

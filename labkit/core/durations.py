@@ -18,7 +18,7 @@ _COUNTS = {
     "d": (1, 2, 7, 14, 28, 91, 364, 3640, 36_400, 3_640_000),
 }
 ROUND = [count * UNITS[unit] for unit, counts in _COUNTS.items() for count in counts]  # durations that read well
-_SPELLINGS = {  # of each unit, as Flink, Spark, Kafka and ksqlDB write them
+_SPELLINGS: dict[int | Fraction, str] = {  # of each unit, as Flink, Spark, Kafka and ksqlDB write them
     Fraction(1, 1000): "us µs micro micros microsecond microseconds",
     1: "ms milli millis millisecond milliseconds",
     UNITS["s"]: "s sec secs second seconds",
@@ -27,7 +27,7 @@ _SPELLINGS = {  # of each unit, as Flink, Spark, Kafka and ksqlDB write them
     UNITS["d"]: "d day days",
     7 * UNITS["d"]: "w week weeks",
 }
-_MS_IN = {word: Fraction(ms) for ms, words in _SPELLINGS.items() for word in words.split()}  # type: ignore[arg-type]
+_MS_IN = {word: Fraction(ms) for ms, words in _SPELLINGS.items() for word in words.split()}
 _NUMBER = r"[0-9]{1,30}(?:\.[0-9]{1,30})?"
 _PART = re.compile(rf"({_NUMBER}) ?([a-zµ]+) ?")
 MAX_DURATION = 36_500 * UNITS["d"]
@@ -69,6 +69,18 @@ def spell(ms: int, space: str = "") -> str:
     """A duration in the largest unit that holds it exactly. With a space it is for prose, and always has a unit."""
     unit = next((unit for unit, length in UNITS.items() if ms and ms % length == 0), "ms")
     return f"{ms // UNITS[unit]}{space}{unit}" if space or unit != "ms" else str(ms)
+
+
+def exactly(ms: int) -> str:
+    """For prose: `5.1 s`, or `23 h 55 min 1 ms`."""
+    if UNITS["s"] < ms < UNITS["min"]:
+        return f"{ms / UNITS['s']:g} s"
+    parts = []
+    for unit, length in UNITS.items():
+        count, ms = divmod(ms, length)
+        if count:
+            parts.append(f"{count} {unit}")
+    return " ".join(parts) or "0"
 
 
 def roughly(ms: float) -> str:

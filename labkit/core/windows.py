@@ -100,11 +100,11 @@ class Hopping(Windowing):
         return "(]" if self.closed_end == "end" else "[)"
 
     def describe(self, result: Emission, times: Mapping[int, int], name_row: Callable[[int], str]) -> str:
-        grid = f"a multiple of {spell(self.slide, ' ')}"
+        where = f"{'starts' if self.grid == 'start' else 'ends'} on a multiple of {spell(self.slide, ' ')}"
         if self.offset:
-            grid += f" plus the offset, {self.offset}"
+            where += f" plus {spell(self.offset, ' ')}"
         closed = "its start and not its end" if self.closed_end == "start" else "its end and not its start"
-        return f"It is {spell(self.size, ' ')} long, {self.grid}s on {grid}, and includes {closed}."
+        return f"It is {spell(self.size, ' ')} long, {where}, and includes {closed}."
 
 
 class Tumbling(Hopping):

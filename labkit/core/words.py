@@ -13,6 +13,11 @@ def plural(number: int, singular: str) -> str:
     return f"{number:,} {noun(number, singular)}"
 
 
+def capitalised(text: str) -> str:
+    """The other letters stay as they are."""
+    return text[:1].upper() + text[1:]
+
+
 def percent(share: float, fewest: int = 1) -> str:
     """With at least `fewest` decimal places, and never rounded to 0% or 100%."""
     if share in (0, 1):

@@ -18,6 +18,7 @@ LEGEND = {
     "overwritten": "emitted, then overwritten",
     "pending": "pending",
     "dropped": "dropped",
+    "no verdict": "no verdict: the engine failed",
     "tick": "tick",
     "other key": "another key's row",
     "clock": "clock",

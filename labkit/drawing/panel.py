@@ -214,7 +214,7 @@ class Panel:
                         yield self._point("refused", end + middle, self.frame.line(row), 2)
 
     def _style(self, row: int) -> str:
-        key, verdict = self.trace.keys[row - 1], self.facts.verdicts.get(row, "pending")
+        key, verdict = self.trace.keys[row - 1], self.facts.verdicts.get(row, "no verdict")
         if key != self.facts.key or not key:
             return "other key" if key else "tick"
         clock = self.facts.clock_at(row).before(row)

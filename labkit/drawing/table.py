@@ -18,6 +18,7 @@ class Cell(NamedTuple):
     lines: Sequence[str]
     marked: bool = False
     hint: str = ""
+    left: bool = False  # in a terminal, where figures are flush right
 
 
 class Table(NamedTuple):

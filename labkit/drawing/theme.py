@@ -71,6 +71,7 @@ MARKS: dict[str, dict[str, Any]] = {
     "partly counted": _point("diamond", 90, AMBER, INK, 1),
     "overwritten": _point("triangle-down", 80, "white", RED, 1.8),
     "pending": _point("square", 46, "white", QUIET, 1.6),
+    "no verdict": _point("circle", 50, FAINT, QUIET, 1),
     "dropped": _point(_CROSS, 52, None, RED, 2),
     "halo": {**_text(10.5, "white", "center", "bold"), "stroke": "white", "strokeWidth": 3, "strokeJoin": "round"},
     "confirmed": {"type": "rect", "fill": BLUE},

@@ -9,9 +9,11 @@ from filelock import FileLock, Timeout
 
 from labkit.engines.task import Task
 from labkit.engines.tools import OLDEST_JAVA, Jdk, find_maven, run_tool
+from labkit.paths import write_whole
 
 Artifact = tuple[str, str, str]  # group, name, version
 
+_MARKER = ".made"
 GSON = ("com.google.code.gson", "gson", "2.11.0")
 _POM = """<project>
   <modelVersion>4.0.0</modelVersion>
@@ -27,7 +29,20 @@ def not_fetched(tool: str, version: str) -> str:
 
 
 def made(folder: Path) -> bool:
-    return (folder / ".made").exists()
+    """The marker lists the files that it must have, as a cleaner of disks may have taken some."""
+    marker = folder / _MARKER
+    if not marker.exists():
+        return False
+    names = marker.read_text("utf-8").splitlines()
+    if not names:  # an earlier version's marker is empty
+        return bool(_needed(folder))
+    return all((folder / name).exists() for name in names)
+
+
+def _needed(folder: Path) -> list[str]:
+    """Of a folder's files, those that a JVM loads and those that show that a Python package is there."""
+    found = (path for pattern in ("*.jar", "*.jsa", "RECORD", "serve.py") for path in folder.rglob(pattern))
+    return sorted(path.relative_to(folder).as_posix() for path in found)
 
 
 def once(folder: Path, make: Callable[[Path], None], task: Task) -> Path:
@@ -40,7 +55,7 @@ def once(folder: Path, make: Callable[[Path], None], task: Task) -> Path:
                     shutil.rmtree(folder, ignore_errors=True)
                     folder.mkdir()
                     make(folder)
-                    (folder / ".made").touch()
+                    write_whole(folder / _MARKER, "\n".join([_MARKER, *_needed(folder)]).encode())
         except Timeout:
             task.phase = "waiting for another process to install it"
             task.check()

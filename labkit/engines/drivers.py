@@ -193,7 +193,7 @@ def _archive(built: Path, jdk: Jdk, jars: Path) -> Path:
     return built / f"archive-{hashlib.sha256(stamp.encode()).hexdigest()[:8]}" / "classes.jsa"
 
 
-def _is_whole(archive: Path) -> bool:
+def _is_complete(archive: Path) -> bool:
     """Java 17 notices any other damage, but crashes on an archive that was cut short."""
     try:
         return archive.with_suffix(".size").read_bytes() == b"%d" % archive.stat().st_size
@@ -203,7 +203,7 @@ def _is_whole(archive: Path) -> bool:
 
 def _jvm_flags(long: bool, archive: Path | None) -> list[str]:
     flags = [*_JVM_FLAGS, *(_MARATHON if long else _SPRINT)]
-    if archive and _is_whole(archive):
+    if archive and _is_complete(archive):
         flags += [f"-XX:SharedArchiveFile={archive}", "-XX:+VerifySharedSpaces"]  # a damaged one is passed over
     return flags
 

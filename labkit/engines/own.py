@@ -44,15 +44,22 @@ def run(engine: Engine, trace: Trace, query: Query, log: StepLog) -> None:
     """A log that makes no sense is a failure, and none of it is shown."""
     try:
         engine.run(trace, query, log)
-    finally:
-        if fault := _fault(log, trace):
-            log.emissions, log.clocks, log.partition_clocks = [], {}, {}
-            raise Failed(fault)
+    except Exception as error:
+        _check(log, trace, f"{type(error).__name__}: {error}. Also: ")
+        raise
+    _check(log, trace)
+
+
+def _check(log: StepLog, trace: Trace, lead: str = "") -> None:
+    if fault := _fault(log, trace):
+        log.emissions, log.clocks, log.partition_clocks = [], {}, {}
+        raise Failed(lead + fault)
 
 
 def _fault(log: StepLog, trace: Trace) -> str | None:
     steps, keys = {*trace.step_numbers, trace.flush_step}, set(trace.key_names)
     totals: Counter[int] = Counter()  # by list of members
+    listed: set[tuple[int, int]] = set()  # a list of members, and a row in it
     for emission, rows in with_new_rows(log.emissions):
         what = f"At step {emission.step!r}, it emitted the window {emission.window!r}"
         if not all(map(_is_whole, (emission.start, emission.end, emission.units, *rows))):
@@ -66,6 +73,9 @@ def _fault(log: StepLog, trace: Trace) -> str | None:
         for row in rows:
             if not 1 <= row <= min(emission.step, len(trace)) or trace.keys[row - 1] != emission.key:
                 return f"{what} with row {row}, which is no row of that key that had arrived. Rows count from 1."
+            if (id(emission.members), row) in listed:
+                return f"{what} with row {row} twice. With `after`, give only the rows that are new."
+            listed.add((id(emission.members), row))
             totals[id(emission.members)] += trace.units[row - 1]
         if emission.units != (total := totals[id(emission.members)]):
             return f"{what} with a total of {emission.units}, and the `units` of its rows add up to {total}."

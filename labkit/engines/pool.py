@@ -1,6 +1,7 @@
 """Warm workers: one for each engine and version, lent to one task at a time."""
 
 import atexit
+import os
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -41,6 +42,7 @@ class _Slot:
 
 _slots: dict[Hashable, _Slot] = {}
 _tasks: set[Task] = set()  # those that have a worker, or wait for one
+_inherited: list[_Slot] = []  # from the parent of a forked process
 
 
 @contextmanager
@@ -84,3 +86,17 @@ def stop_all() -> None:
         task.aborted.set()
     for slot in list(_slots.values()):
         slot.stop_if_free(patience=10)
+
+
+def _leave_to_parent() -> None:
+    """A forked child has none of the threads that hear the workers, so it starts workers of its own."""
+    for slot in _slots.values():
+        if slot.worker:
+            slot.worker.disown()
+        _inherited.append(slot)  # kept, since closing a pipe that a lost thread was reading would hang
+    _slots.clear()
+    _tasks.clear()
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(after_in_child=_leave_to_parent)

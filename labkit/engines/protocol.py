@@ -73,7 +73,7 @@ def wire_query(partitions: int, rules: Rules, switches: dict[str, str]) -> dict[
 def wire_rows(trace: Trace, rules: Rules, names: Mapping[str, str] | None = None) -> bytes:
     """`names` are what to write for the keys, in place of their numbers."""
     codes = {**(names or {key: str(code) for code, key in enumerate(trace.key_names)}), "": "tick"}
-    arrivals = trace.wall_clock if rules.idleness else bytes(len(trace))
+    arrivals = trace.wall_clock if rules.idleness else [0] * len(trace)
     rows = enumerate(zip(trace.steps, trace.times, trace.keys, trace.units, trace.inputs, arrivals, strict=True), 1)
     lines = [
         f"{n},{step},{time},{codes[key]},{units},{at},{arrival}\n" for n, (step, time, key, units, at, arrival) in rows

@@ -91,6 +91,12 @@ class Worker:
             self._process.stdin.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
+    def disown(self) -> None:
+        """In a forked child. A worker ends when its stdin closes, so the child must not hold that open."""
+        if not self._process.stdin.closed:
+            with Path(os.devnull).open("wb") as nowhere:
+                os.dup2(nowhere.fileno(), self._process.stdin.fileno())
+
     def _receive(self, task: Task, silence: float) -> Iterator[Reply]:
         heard = time.monotonic()
         while True:

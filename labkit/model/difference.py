@@ -2,6 +2,9 @@
 
 A row at t has the window that ends on it, [t - size, t], and, once a row falls there, the one just after it,
 [t + 1, t + 1 + size]. Rows before `size` share [0, size]. No rows are stored: a new window is a copy of a neighbour.
+
+With a size of 10, a row at 20 makes [10, 20]. A row at 25 makes [21, 31], after the previous row, and [15, 25], which
+begins as a copy of [10, 20]. A row at 22 then enters those two, and makes [12, 22] and [23, 33].
 """
 
 from bisect import bisect_left, insort
@@ -20,10 +23,14 @@ class DifferenceWindows(State):
         self.windows: dict[tuple[str, int], Window] = {}
         self.newest: dict[Window, int] = {}  # the largest time in each
         self.last_start = -inf  # of any key: the store's own clock
+        # Both are how Kafka Streams acts with its cache off.
+        self.writes_through = self.profile.updates_each == "write"
+        self.hides_expired = self.profile.closed_sessions == "evicted"
 
     def take(self, row: int, time: int, key: str) -> None:
         if self._refuses(row, time, key, start=time):
             return
+        # Look at the windows around the row before any of them changes.
         near = self._stored(key, time - 2 * self.size, time + 1)
         starts = {window.start for window in near}
         holding = [window for window in near if window.start <= time <= window.end]
@@ -36,20 +43,24 @@ class DifferenceWindows(State):
         has_later_rows = bool(holding) and self.newest[holding[-1]] > time
         later = (holding[-1].rows(), self.newest[holding[-1]]) if has_later_rows else None
 
+        # 1. It enters the windows that hold its time.
         near_zero = time < self.size
         for window in [each for each in holding if each is not own] if near_zero else reversed(holding):
             self._add(key, window.start, row, time, window)
         if seen_before and not near_zero:
             return
-        # The window after the previous row may be the one that ends on this row. A cache writes it once, not twice.
-        reach = self.size + 1 if self.profile.updates_each == "write" else self.size
+        # 2. The window just after the previous row. It may be the one that ends on this row, which only a store with
+        # no cache writes twice.
+        reach = self.size + 1 if self.writes_through else self.size
         if previous_time is not None and previous_time + 1 not in starts and previous_time + reach >= time:
             self._add(key, previous_time + 1, row, time)
+        # 3. The window that ends on this row.
         if near_zero:
             self._add(key, 0, row, time, own)
         elif own is None:
             in_reach = previous_time is not None and previous_time >= time - self.size
             self._add(key, time - self.size, row, time, rows=before.rows() if before and in_reach else [])
+        # 4. The window just after this row, if later rows fall there.
         if later and time + 1 not in starts:
             self._changed(self._create(key, time + 1, *later))
 
@@ -62,7 +73,7 @@ class DifferenceWindows(State):
 
     def _stored(self, key: str, low: int, high: int) -> list[Window]:
         """Those that start from `low` to `high`. With no cache, the store hides what is past its retention."""
-        if self.profile.closed_sessions == "evicted":
+        if self.hides_expired:
             retention = 2 * self.size + self.rules.watermark_delay + self.rules.allowed_lateness
             low = int(max(low, self.last_start - retention + 1))
         starts = self.starts[key]

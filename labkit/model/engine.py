@@ -55,7 +55,8 @@ def rules_of(engine: Engine, query: Query) -> Rules:
 @lru_cache
 def _rules(profile: Profile, query: Query, *durations: str | int) -> Rules:
     if profile.fires_at_with_ticks:
-        profile = profile.but(fires_at=profile.fires_at_with_ticks if query.clock == "ticks" else profile.fires_at)
+        fires_at = profile.fires_at_with_ticks if query.clock == "ticks" else profile.fires_at
+        profile = replace(profile, fires_at=fires_at, fires_at_with_ticks=None)
     delay, lateness, idleness = (FOREVER if each == "inf" else milliseconds(each, "option") for each in durations)
     return Rules(profile, query, delay, lateness, idleness)
 

@@ -47,7 +47,8 @@ def _operate(
     moves_each_row = rules.profile.clock_moves == "each_row"
     # With nothing to evict, complete mode is in no hurry to act on a new watermark.
     acts_a_step_late = rules.profile.fires_in == "next_step" or rules.in_complete_mode
-    shows_clock = clocks and not (rules.watermark_is_held and rules.profile.clock_shows != "stream_time")
+    has_a_clock = not rules.watermark_is_held or rules.profile.clock_shows == "stream_time"
+    shows_clock = clocks and has_a_clock
     delay, watermarks_met = rules.watermark_delay, prediction.watermarks
     watermark = after_last_step = state.watermark
     readings: dict[int, int] = {}
@@ -74,6 +75,7 @@ def _operate(
 
 
 def state_for(rules: Rules) -> type[State]:
+    """The rules are in `Sessions` (sessions.py) and `GridWindows` (state.py). The quick ones only speed those up."""
     if rules.windowing.merges:
         return QuickSessions
     if not rules.windowing.on_grid:

@@ -181,6 +181,8 @@ class Profile:
         for name, record in AXES.items():
             if getattr(self, name) not in tuple(record.words):
                 raise BadInput(f"The axis {name} is {listing(record.words, 'or')}, not {getattr(self, name)!r}.")
+        if self.fires_at_with_ticks not in (None, *AXES["fires_at"].words):
+            raise BadInput(f"fires_at_with_ticks is None or a value of fires_at, not {self.fires_at_with_ticks!r}.")
 
     @staticmethod
     def of(engine: str) -> "Profile":

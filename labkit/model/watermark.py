@@ -1,9 +1,9 @@
 """Whose event time an operator follows, when the rows come from several partitions."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from math import inf
-from operator import eq, ne
+from operator import eq
 from typing import Any
 
 from labkit.core import Trace
@@ -29,7 +29,7 @@ def deliveries(trace: Trace, rules: Rules) -> Iterator[Iterator[Delivery]]:
         columns: Sequence[Sequence[Any]] = (trace.times, trace.keys, trace.steps, signals)
         for own in trace.partition_rows:
             times, keys, steps, own_signals = ([column[row - 1] for row in own] for column in columns)
-            ends_step = map(ne, steps, [*steps[1:], None])
+            ends_step = [step != following for step, following in pairwise([*steps, None])]
             yield zip(own, times, keys, steps, ends_step, accumulate(own_signals, max), strict=True)
         return
 
@@ -40,7 +40,8 @@ def deliveries(trace: Trace, rules: Rules) -> Iterator[Iterator[Delivery]]:
     else:
         max_times = _slowest(trace, signals)
     rows = range(1, len(trace) + 1)
-    yield zip(rows, trace.times, trace.keys, trace.steps, map(eq, rows, trace.steps), max_times, strict=True)
+    is_last = map(eq, rows, trace.steps)  # a step has the number of its last row
+    yield zip(rows, trace.times, trace.keys, trace.steps, is_last, max_times, strict=True)
 
 
 def _slowest(trace: Trace, signals: Sequence[float]) -> Iterator[float]:

@@ -92,7 +92,8 @@ def _table(
 ) -> Table:
     """`form` completes "The line does not ...". A tombstone has no time but the record's own."""
     needs_payload = time not in (None, record_time) or not record_time
-    records, places, undecoded = [], [], {}
+    records, places = [], []
+    undecoded: dict[int, str] = {}
     chatter = tombstones = 0
     for number, line in enumerate(text.split("\n"), 1):
         record = fields(line.removesuffix("\r"))

@@ -50,7 +50,8 @@ class Options:
             nearest = get_close_matches(unknown[0].lower(), known, 1, 0.5)
             advice = f"Did you mean {nearest[0]}?" if nearest else f"There are {listing(known, most=20)}."
             raise BadInput(f"A reader has no option {unknown[0]!r}. {advice}")
-        return cls(**given | {role: str(given[role]) for role in _ROLES if isinstance(given.get(role), Integral)})
+        numbered: dict[str, Any] = {role: str(given[role]) for role in _ROLES if isinstance(given.get(role), Integral)}
+        return cls(**given | numbered)
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

@@ -1,10 +1,13 @@
 """Each behaviour is a claim, a query, and a test of one engine's output. Its trace is `data/atlas/NAME.csv`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from labkit.analysis import Analysis, visible
-from labkit.core import Emission, Query
+from labkit.analysis.causes import UNEXPLAINED
+from labkit.core import Emission, Query, Trace
+from labkit.model import Model, Outcome
 
 
 class Seen(NamedTuple):
@@ -15,6 +18,11 @@ class Seen(NamedTuple):
     flags: set[str]
     verdicts: dict[int, str]
 
+    @classmethod
+    def of(cls, run: Analysis, engine: str) -> "Seen":
+        emissions, flags = visible(run.logs[engine], run.query, run.trace), run.flags[engine].values()
+        return cls(run.results[engine].all, emissions, {flag.name for flag in flags}, run.verdicts[engine])
+
     def together(self, *rows: int) -> bool:
         return any(set(rows) <= set(result.rows) for result in self.results)
 
@@ -24,14 +32,38 @@ class Behaviour(NamedTuple):
     claim: str
     query: Query
     holds: Callable[[Seen], bool]
+    without: Callable[[Model, Trace], tuple[Model, Trace]] | None = None  # takes away the cause that the claim names
 
     def answer(self, run: Analysis, engine: str) -> str:
-        """`yes` or `no`, or the engine's state if it did not run."""
+        """`yes` or `no`, or the engine's state if it did not run.
+
+        Where the claim names a cause, the effect is not enough: in the engine's model, it must go with that cause.
+        """
         if engine not in run.finished:
             return run.outcomes[engine].state
-        emissions, flags = visible(run.logs[engine], run.query, run.trace), run.flags[engine].values()
-        seen = Seen(run.results[engine].all, emissions, {flag.name for flag in flags}, run.verdicts[engine])
-        return "yes" if self.holds(seen) else "no"
+        if not self.holds(Seen.of(run, engine)):
+            return "no"
+        if not self.without:
+            return "yes"
+        if engine not in run.explainer.models:
+            return UNEXPLAINED
+        model, trace = self.without(Model.of(run.outcomes[engine].engine), run.trace)
+        control = Analysis(trace, run.query, [Outcome.of(model, trace, run.query)])
+        return "no" if self.holds(Seen.of(control, engine)) else "yes"
+
+
+def _with_rule(**axes: str) -> Callable[[Model, Trace], tuple[Model, Trace]]:
+    return lambda model, trace: (replace(model, profile=model.profile.but(**axes)), trace)
+
+
+def _others_at_zero(model: Model, trace: Trace) -> tuple[Model, Trace]:
+    """No other key than the first row's moves time on."""
+    times = (time if key == trace.keys[0] else 0 for time, key in zip(trace.times, trace.keys, strict=True))
+    return model, replace(trace, times=tuple(times))
+
+
+def _drops_row_3(seen: Seen) -> bool:
+    return seen.verdicts[3] == "dropped"
 
 
 TUMBLING = Query("tumbling:10")
@@ -45,7 +77,7 @@ TOPICS = {
             "uneven-hop",
             "Ends, not starts, are multiples of the slide",
             Query("hopping:7/3"),
-            lambda s: all(result.end % 3 == 0 for result in s.results),
+            lambda s: {result.end % 3 for result in s.results} == {0},
         ),
         Behaviour(
             "negative-start",
@@ -71,18 +103,29 @@ TOPICS = {
             lambda s: s.verdicts[3] == "partly counted",
         ),
         Behaviour("split-tie", "A window fires between two equal times", TUMBLING, lambda s: "split tie" in s.flags),
-        Behaviour("other-key", "One key's row closes another key's window", TUMBLING, lambda s: not s.together(1, 3)),
-        Behaviour("one-batch", "Rows of one batch can make each other late", TUMBLING, lambda s: not s.together(1, 3)),
+        Behaviour("other-key", "One key's row closes another key's window", TUMBLING, _drops_row_3, _others_at_zero),
+        Behaviour(
+            "one-batch",
+            "Rows of one batch can make each other late",
+            TUMBLING,
+            _drops_row_3,
+            _with_rule(clock_moves="each_step"),
+        ),
     ],
     "Partitions": [
         Behaviour(
-            "slow-partition", "A fast partition makes a slow one's rows late", TUMBLING, lambda s: not s.together(1, 3)
+            "slow-partition",
+            "A fast partition makes a slow one's rows late",
+            TUMBLING,
+            _drops_row_3,
+            _with_rule(partitions="slowest"),
         ),
         Behaviour(
             "idle-partition",
             "A silent partition stops the others' windows from firing",
             Query("tumbling:10", flush=False),
             lambda s: s.verdicts[2] == "pending",
+            _with_rule(partitions="fastest"),
         ),
     ],
     "Sessions": [

@@ -1,6 +1,7 @@
 """Which engine, with which settings, would have written this output?"""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 from labkit.core import CATALOG, BadInput, Emission, Query, Trace, spell
 from labkit.engines import progress
@@ -45,18 +46,19 @@ class Finding:
         """Those before or after the stretch of time that the output covers."""
         return [each for each in self.outcome.log.emissions if not self.fitter.covers(each.start, each.end)]
 
+    @cached_property
     def lost_rows(self) -> list[int]:
+        """All that these settings drop. An output may end early just because so much was dropped."""
         trace, rules = self.best.trace, self.outcome.rules
         held = ideal_of(rules, trace)
-        # An output that begins where the job's own results do is whole, so any earlier window was lost whole.
-        first = self.fitter.first_start
-        whole = not self.seen.trimmed and all(each.start >= first for each in self.outside())
-        ideal = [
-            each
-            for each in predict(trace, held, clocks=False).log.emissions
-            if self.fitter.covers(each.start, each.end - rules.windowing.past_label) or (whole and each.start < first)
-        ]
+        ideal = predict(trace, held, clocks=False).log.emissions
         return sorted(losses(members(self.outcome.log.emissions, rules), members(ideal, held), rules).rows)
+
+    def lost_outside(self) -> list[int]:
+        """The lost rows that are before or after the output, which so cannot show that they are missing."""
+        times, first = self.best.trace.times, self.fitter.first_start
+        last = self.fitter.last_edge if self.seen.ends else self.fitter.last_edge + self.best.query.size
+        return [row for row in self.lost_rows if not first <= times[row - 1] <= last]
 
 
 def _query_for(engine: Engine, seen: Observed, clock: str) -> Query:

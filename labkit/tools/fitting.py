@@ -31,7 +31,7 @@ class Fitter:
         self.trace, self.seen = trace, seen
         self.last = consumed(seen.lines, adds=False)
         self.first_start = min(start for _, start, _ in seen.lines)
-        self._last_edge = max(start if end is None else end for _, start, end in seen.lines)
+        self.last_edge = max(start if end is None else end for _, start, end in seen.lines)
         self._weight = self._weigh(self.last)
         self._most = min(max(trace.times) - min(trace.times) + seen.query.size + 1, MAX_DURATION)
         self._runs: dict[Rules, tuple[Lines, list[tuple[int, Refusal]]]] = {}
@@ -125,7 +125,7 @@ class Fitter:
 
     def covers(self, start: int, end: int) -> bool:
         """An export may begin late, and ends before the last windows have fired."""
-        return start >= self.first_start and (end if self.seen.ends else start) <= self._last_edge
+        return start >= self.first_start and (end if self.seen.ends else start) <= self.last_edge
 
     def wrong(self, found: dict[Window, Figures]) -> list[Window]:
         return [w for w in found.keys() | self.last.keys() if found.get(w) != self.last.get(w)]

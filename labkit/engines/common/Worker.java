@@ -26,6 +26,11 @@ public final class Worker {
 
   /** A request's pipeline is the name of a Driver class. The argument names one to start at once. */
   public static void main(String[] args) {
+    // With a jar missing, even an error cannot be sent, and the other threads would keep a useless JVM alive.
+    Thread.currentThread().setUncaughtExceptionHandler((thread, error) -> {
+      error.printStackTrace();
+      Runtime.getRuntime().halt(1);
+    });
     PrintStream replies = new PrintStream(new BufferedOutputStream(System.out, 1 << 16));
     // A write for each line would cost more than some engines spend on the row.
     Executors.newSingleThreadScheduledExecutor().scheduleWithFixedDelay(replies::flush, 50, 50, TimeUnit.MILLISECONDS);

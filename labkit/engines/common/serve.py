@@ -10,6 +10,7 @@ import threading
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import TextIO
 
 import psutil
 
@@ -23,9 +24,10 @@ def main() -> None:
     first, classes, *jvm_flags = sys.argv[1:]
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # what the engine and its JVM print is not the protocol
+    asks = os.fdopen(os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     requests: queue.SimpleQueue[str] = queue.SimpleQueue()
-    listener = threading.Thread(target=_listen, args=(requests,))
-    listener.start()
+    listener = threading.Thread(target=_listen, args=(asks, requests))
 
     @cache
     def driver(name: str) -> Run:
@@ -34,6 +36,10 @@ def main() -> None:
 
     number = 0
     try:
+        try:
+            import_module(f"..{first}", __package__)  # on Windows, this can hang while a thread waits on stdin
+        finally:
+            listener.start()
         driver(first)
         while True:
             print(json.dumps({"id": number, "kind": "done"}), file=replies)
@@ -46,10 +52,10 @@ def main() -> None:
     listener.join()
 
 
-def _listen(requests: "queue.SimpleQueue[str]") -> None:
+def _listen(asks: TextIO, requests: "queue.SimpleQueue[str]") -> None:
     """Stdin closes when the parent ends, however it ends, and this thread is free to notice in the middle of a run."""
     try:
-        for line in sys.stdin:
+        for line in asks:
             requests.put(line)
         kill(descendants(psutil.Process()))
         shutil.rmtree(os.environ["LABKIT_SCRATCH"], ignore_errors=True)

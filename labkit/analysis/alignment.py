@@ -1,0 +1,54 @@
+"""Fixed windows count from 1970 in UTC, which is seldom what a person expects of a day or a week."""
+
+from datetime import timedelta
+
+from labkit.core import CATALOG, MAIN, MS, UNITS, Query, Trace, listing, option, spell
+from labkit.core.catalog import Request
+
+
+def off_local_time(trace: Trace, query: Query) -> str:
+    """A note if hours or days do not begin where the trace's own zone has them begin; otherwise blank."""
+    if not query.windowing.on_grid or query.offset or not (ahead := _ahead_of_utc(trace, trace.earliest)):
+        return ""
+    day = UNITS["d"]
+    follows_days = day % query.slide == 0 or query.slide % day == 0
+    if not follows_days or ahead % query.slide == 0:
+        return ""
+    first = trace.earliest - trace.earliest % query.slide
+    return (
+        f"Windows count from 1970 in UTC, so in {trace.when.zone} they start at times such as {trace.when(first)}. "
+        f"To count from midnight there, {_advice(trace, query, -ahead, trace.earliest)}"
+    )
+
+
+def off_grid(trace: Trace, query: Query, start: int) -> str:
+    """Why no window starts at this time, and how to have one that does."""
+    origin = "1970 in UTC" if trace.zone else "time 0"
+    shifted = f", plus the offset of {spell(query.offset, ' ')}" if query.offset else ""
+    offset = start % query.slide
+    if (ahead := _ahead_of_utc(trace, start)) and (offset + ahead) % query.slide == 0:
+        offset = -ahead  # the same grid, as people know it from their zone
+    return (
+        f"Windows count from {origin}{shifted}, in steps of {spell(query.slide, ' ')}, whenever the first row comes. "
+        f"For one that starts there, {_advice(trace, query, offset, start)}"
+    )
+
+
+def _advice(trace: Trace, query: Query, offset: int, time: int) -> str:
+    if abs(offset) >= query.slide:  # Flink takes no offset that is as long as the slide
+        offset %= query.slide
+    shifted = query.but(offset=offset)
+    sentences = [f"use {option('offset', spell(offset))}."]
+    asked, as_it_is = (Request(trace, each, each.windowing, wait=0) for each in (shifted, query))
+    engines = (CATALOG[name] for name in MAIN)
+    if unable := [each.title for each in engines if each.refusal(asked) != each.refusal(as_it_is)]:
+        sentences.append(f"There is no offset in {listing(unable, 'or')}.")
+    through_the_year = {_ahead_of_utc(trace, time + month * 30 * UNITS["d"]) % query.slide for month in range(12)}
+    if len(through_the_year) > 1:
+        sentences.append("An offset is fixed, so it holds only until the clocks change there.")
+    return " ".join(sentences)
+
+
+def _ahead_of_utc(trace: Trace, time: int) -> int:
+    moment = trace.when.moment(time)
+    return (moment.utcoffset() or timedelta()) // MS if moment else 0

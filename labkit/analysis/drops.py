@@ -1,0 +1,103 @@
+"""Why a row was dropped: what was late, which row made it so, by what sum, and which delay would have kept it."""
+
+from labkit.analysis.forecast import Forecast
+from labkit.analysis.keeping import last_watermark, remedy
+from labkit.core import capitalised, exactly, plural, printable
+from labkit.model import Refusal
+
+
+def why_dropped(model: Forecast, row: int, start: int | None = None) -> str:
+    """From the window with this start, or from all that lack it. Sentences, but the first is a clause."""
+    refusals = [each for each in model.refusals(row) if start in (None, each.start)]
+    if refusals:
+        first = min(refusals, key=lambda refusal: refusal.end)
+        parts = [_what_was_late(model, row, refusals), _culprit(model, row), _sum(model, first, len(refusals))]
+        return ". ".join([*parts, _remedy(model, row)])
+    starts = model.rules.windowing.starts(model.trace.times[row - 1]) if start is None else [start]
+    if not starts:
+        return "no window contains its time"
+    window = Refusal(row, min(starts), min(starts) + model.rules.query.size, "window")
+    if window.end <= model.watermark(row):
+        clock = model.clock_words(row)
+        fired = f"its window had fired already, at the {clock}, and a shared buffer computes each window once"
+        return ". ".join([fired, _culprit(model, row), _sum(model, window, 1), _remedy(model, row)])
+    return f"{_missed(model, window)}. {_remedy(model, row)}"
+
+
+def _what_was_late(model: Forecast, row: int, refusals: list[Refusal]) -> str:
+    clock, behind = model.clock_words(row), refusals[0].behind
+    if behind == "row":
+        return f"the row itself was behind the {clock}"
+    if len(refusals) > 1:
+        return f"{plural(len(refusals), 'window')} that it falls in had closed at the {clock}"
+    if behind == "every window":
+        return f"every window that could hold it had closed at the {clock}"
+    what = "the session that it would make" if behind == "merged" else "its window"
+    return f"{what}, {model.label(refusals[0])}, had closed at the {clock}"
+
+
+def _named(model: Forecast, other: int, row: int) -> str:
+    """`row 3 (time 90), of another key, B, and 78 ms ahead,`: as seen from the row that was lost."""
+    trace = model.trace
+    key, facts = trace.keys[other - 1], []
+    if key != trace.keys[row - 1]:
+        facts.append(f"of another key, {printable(key, 40)}," if key else "a tick,")
+    if (ahead := trace.times[other - 1] - trace.times[row - 1]) > 0:
+        facts.append(f"{exactly(ahead)} ahead of it,")
+    return f"{trace.name_rows(other)}, {' and '.join(facts)}" if facts else trace.name_rows(other)
+
+
+def _culprit(model: Forecast, row: int) -> str:
+    clock = "stream time" if model.rules.profile.clock_shows == "stream_time" else "the watermark"
+    if not (mover := model.mover(row)):
+        return f"No row had moved {clock}: it starts at 0"
+    sentence = capitalised(f"{_named(model, mover, row)} moved {clock} there")
+    reached = int(model.watermark(row)) + model.rules.watermark_delay
+    if model.trace.times[mover - 1] != reached:
+        return f"{sentence}, since the slowest partition was then at {model.trace.when(reached)}"
+    return sentence
+
+
+def _sum(model: Forecast, refusal: Refusal, windows: int) -> str:
+    rules, when, time = model.rules, model.trace.when, model.trace.times[refusal.row - 1]
+    closes = last_watermark(refusal, time, rules) + 1 + rules.watermark_delay
+    base = time if refusal.behind == "row" else refusal.end
+    if refusal.behind == "row":
+        subject, terms = "The row is late", f"its time {when(time)}"
+    elif rules.windowing.past_label:
+        gap = rules.windowing.past_label
+        subject, terms = "The session closes", f"last row {when(base - gap)} + gap {exactly(gap)}"
+    else:
+        subject, terms = "The window closes", f"end {when(base)}"
+        if windows > 1:
+            subject = f"The first, {model.label(refusal)}, closes"
+        elif refusal.behind == "every window":
+            subject = "The last closes"
+    terms += f" + delay {exactly(rules.delay)} + lateness {exactly(rules.lateness)}"
+    if edge := closes - (base + rules.delay + rules.lateness):  # engines differ on the very millisecond
+        terms += f" {'+' if edge > 0 else '-'} {abs(edge)} ms"
+    return f"{subject} once event time reaches {when(closes)} = {terms}"
+
+
+def _missed(model: Forecast, window: Refusal) -> str:
+    rules, trace = model.rules, model.trace
+    too_far = window.end + rules.watermark_delay
+    if not (blocker := model.first_past(too_far)) or blocker > window.row:
+        return "the scan of the shared queue missed it"
+    terms = f"end {trace.when(window.end)} + delay {exactly(rules.delay)} + lateness {exactly(rules.lateness)}"
+    return (
+        f"the scan of the shared queue missed it, having stopped at a row far ahead. It stops at any time past "
+        f"{trace.when(too_far)} = {terms}. {capitalised(_named(model, blocker, window.row))} was queued before it"
+    )
+
+
+def _remedy(model: Forecast, row: int) -> str:
+    if not (found := remedy(model, row)):
+        return "No delay would have kept the row, since the watermark starts at 0"
+    where = " in all its windows" if model.rules.windowing.windows_a_row > 1 else ""
+    delay = exactly(found.delay)
+    if delay.count(" ") > 1:
+        delay += f" ({found.delay:,} ms)"
+    if found.is_smallest:
+        return f"The smallest delay that keeps the row{where} is {delay}"
+    return f"A delay of {delay} keeps the row{where}; a shorter one may do too"

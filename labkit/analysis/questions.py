@@ -1,0 +1,102 @@
+"""Answers to what people ask: of a row, of a time, or of a window that they expected and did not get."""
+
+from collections.abc import Iterator
+
+from labkit.analysis.alignment import off_grid, off_local_time
+from labkit.analysis.analysis import Analysis
+from labkit.analysis.results import holding_any
+from labkit.analysis.story import grouped, has_story, story
+from labkit.core import BadInput, listing, plural, printable, spell
+
+MOST_TOLD = 3  # windows, keys or rows in one answer
+
+
+def about_row(run: Analysis, row: int) -> str:
+    trace = run.trace
+    if not 1 <= row <= len(trace):
+        raise BadInput(f"There is no row {row}: the trace has {plural(len(trace), 'row')}, counted from 1.")
+    key, facts = trace.keys[row - 1], [f"time {trace.when(trace.times[row - 1])}"]
+    if key:
+        facts.append(f"key {printable(key)}")
+    if len(trace.places):
+        facts.append(f"line {trace.places[row - 1]} of its file")
+    heading = f"Row {row}: {', '.join(facts)}. {trace.when.note}".strip()
+    if not key:
+        return f"{heading}\nIt has no key, so it is a tick: it can move the watermark, and is counted in no window."
+    parts = [heading, *grouped(run, {engine: _fate(run, engine, row) for engine in run.finished})]
+    return "\n\n".join(filter(None, [*parts, off_local_time(trace, run.query)]))
+
+
+def about_time(run: Analysis, key: str | None, time: int, end: int | None = None) -> str:
+    """With an `end`, it is the window from `time` to there that was expected."""
+    keys = run.trace.key_names
+    if key is None:
+        if not 1 <= len(keys) <= MOST_TOLD:
+            raise BadInput(f"Name a key as well as the time. The trace has {listing(map(repr, keys)) or 'none'}.")
+        return "\n\n".join(about_time(run, each, time, end) for each in keys)
+    run.trace.check_key(key)
+    if end is not None and end < time:
+        raise BadInput(f"A window cannot end before it starts, as {run.trace.when.span(time, end)} does.")
+    parts = [] if end is None else list(_other_length(run, time, end))
+    if has_story(run, key, time):
+        parts.append(story(run, key, time))
+    else:
+        parts += _no_such_start(run, key, time, end)
+    return "\n\n".join(parts)
+
+
+def _fate(run: Analysis, engine: str, row: int) -> Iterator[str]:
+    verdict, windowing = run.verdicts[engine][row], run.outcomes[engine].rules.windowing
+    yield f"It is {verdict}: {run.reasons(engine, {row: verdict})[row]}."
+    if results := list(holding_any(run.results[engine].all, {row})):
+        labels = (f"{windowing.label(*run.trace.when.ends(each.start, each.end))} = {each.count}" for each in results)
+        yield f"It is in {listing(labels)}."
+
+
+def _other_length(run: Analysis, start: int, end: int) -> Iterator[str]:
+    if run.query.windowing.merges:
+        yield "A session's ends depend on its rows, and engines label them in different ways."
+    elif end - start != run.query.size:
+        lengths = (spell(ms, " ") for ms in (run.query.size, end - start))
+        yield "No window runs from {}: each is {} long, not {}.".format(run.trace.when.span(start, end), *lengths)
+
+
+def _no_such_start(run: Analysis, key: str, time: int, end: int | None) -> Iterator[str]:
+    trace, query, when = run.trace, run.query, run.trace.when
+    lead = f"No window of key {printable(key)} starts at {when(time)}."
+    if query.windowing.on_grid and (time - query.phase) % query.slide:
+        lead += f" {off_grid(trace, query, time)}"
+    yield lead
+
+    starts = _starts_around(run, key, time, time if end is None else max(end - 1, time))
+    yield from (story(run, key, start) for start in starts[:MOST_TOLD])
+    if len(starts) > MOST_TOLD:
+        yield f"Other windows there start at {listing(map(when, starts[MOST_TOLD:]))}."
+    if starts:
+        return
+    own = [row for row, each in enumerate(trace.keys, 1) if each == key]
+    nearest = sorted(own, key=lambda row: abs(trace.times[row - 1] - time))[:MOST_TOLD]
+    yield (
+        "No window there holds a row of that key, and an engine emits nothing for an empty window. "
+        f"Nearest in time: {trace.name_rows(*sorted(nearest))}."
+    )
+
+
+def _starts_around(run: Analysis, key: str, first: int, last: int) -> list[int]:
+    """Of the windows that reach into this stretch of time: those that were emitted, and those that rows were given."""
+    rows = zip(run.trace.keys, run.trace.times, strict=True)
+    size, windowing = run.query.size, run.query.windowing
+    near = {time for each, time in rows if each == key and first - size <= time <= last + size}
+    spans = {(start, start + size) for time in near for start in windowing.starts(time)}
+    if not windowing.on_grid:
+        spans |= {(each.start, each.end) for log in run.logs.values() for each in log.emissions if each.key == key}
+    reaching = sorted({start for start, end in spans if start <= last and first < end})
+    starts = [start for start in reaching if has_story(run, key, start)]
+    if not windowing.merges:
+        return starts
+    # A session's story covers all of its rows, so a start within a session that is told already adds nothing.
+    apart: list[int] = []
+    for start in starts:
+        if not apart or not any(low == apart[-1] and start < high for low, high in spans):
+            apart.append(start)
+    return apart

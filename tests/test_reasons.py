@@ -1,0 +1,158 @@
+"""What the lab says of a row that was dropped, and its answers to what people ask."""
+
+import random
+import re
+from dataclasses import replace
+
+import pytest
+from helpers import trace_of
+from scenarios import VARIANTS, scenario
+
+import labkit as lk
+from labkit.analysis import Analysis, keeping
+from labkit.core import exactly, milliseconds
+from labkit.errors import BadInput
+from labkit.model import Model, Outcome
+
+A_DAY_AHEAD = "time,key\n2026-03-02 10:00:00,a\n2026-03-02 10:02:00,a\n2026-03-03 10:00:00,b\n2026-03-02 10:03:00,a"
+LOCAL_DAYS = "time\n2026-03-02 01:00:00\n2026-03-02 09:00:00\n2026-03-04 12:00:00"
+
+
+def reason(rows, query, engine, row):
+    trace = trace_of(rows) if isinstance(rows, str) else rows
+    return lk.run(trace, query, engines=engine).verdicts.set_index("row").reason[row]
+
+
+def said(text):
+    return " ".join(text.split())
+
+
+def test_a_drop_names_its_culprit_the_sum_and_the_delay():
+    assert reason(lk.Trace.parse(A_DAY_AHEAD), lk.Query("tumbling:5min", delay="1min"), "flink-model", 4) == (
+        "its window, [2026-03-02 10:00:00, 10:05:00), had closed at the watermark, 2026-03-03 09:58:59.999 inclusive. "
+        "Row 3 (time 2026-03-03 10:00:00), of another key, b, and 23 h 57 min ahead of it, moved the watermark there. "
+        "The window closes once event time reaches 2026-03-02 10:06:00 = end 2026-03-02 10:05:00 + delay 1 min + "
+        "lateness 0. The smallest delay that keeps the row is 23 h 55 min 1 ms (86,100,001 ms)"
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "engine", "words"),
+    [
+        ("3 25/ 6", "flink-model", "Row 2 (time 25), a tick, and 19 ms ahead of it, moved the watermark there."),
+        ("3@p 14@q 40@p 6@p", "flink-model", "Row 3 (time 40), 34 ms ahead of it, moved the watermark there, since"),
+        ("3#1 25#2 6#2", "storm-model", "Row 2 (time 25), 19 ms ahead of it, was queued before it."),
+        ("-15", "spark-model", "No row had moved the watermark: it starts at 0."),
+        ("-15", "spark-model", "No delay would have kept the row"),
+    ],
+)
+def test_other_culprits(rows, engine, words):
+    assert words in reason(rows, "tumbling:10", engine, len(rows.split()))
+
+
+def lost_rows(seeds):
+    """(model, row, reason), from traces that are shuffled so that much is late."""
+    for seed in seeds:
+        rows, query = scenario(f"reasons {seed}")
+        trace = trace_of(rows)
+        trace = replace(trace, times=tuple(random.Random(seed).sample(trace.times, len(trace))))
+        for engine, variants in VARIANTS.items():
+            name = f"{engine}-model{variants[seed % len(variants)]}"
+            run = Analysis(trace, query, [Outcome.of(Model.named(name), trace, query)])
+            for row, verdict in run.verdicts.get(name, {}).items():
+                if verdict in ("dropped", "partly counted") and "panes" not in name:
+                    yield run.explainer.models[name], row, run.reasons(name, {row: verdict})[row]
+
+
+def test_the_smallest_delay_keeps_the_row_and_no_shorter_one_does():
+    checked = 0
+    for model, row, words in lost_rows(range(100)):
+        if found := re.search(r"smallest delay that keeps the row.* is (\d+) ms$", words):
+            keeping_it = (delay for delay in range(model.rules.delay, 500) if model.with_delay(delay).keeps(row))
+            assert int(found[1]) == next(keeping_it), words
+            checked += 1
+        elif "No delay" in words:
+            assert not model.with_delay(10**6).keeps(row), words
+    assert checked > 300
+
+
+def test_on_a_long_trace_a_delay_that_is_enough_is_not_called_the_smallest(monkeypatch):
+    monkeypatch.setattr(keeping, "MOST_SEARCHED", 0)
+    found = [(model, row, keeping.remedy(model, row)) for model, row, _ in lost_rows(range(120))]
+    rough = [(model, row, remedy) for model, row, remedy in found if remedy and not remedy.is_smallest]
+    assert len(rough) > 20
+    assert all(model.with_delay(remedy.delay).keeps(row) for model, row, remedy in rough)
+
+
+def test_the_culprit_came_earlier_and_reached_the_sum():
+    checked = 0
+    for model, row, words in lost_rows(range(120)):
+        if found := re.search(r"Row (\d+) \(time (-?\d+)\).* moved .* reaches (-?\d+) = ", words):
+            culprit, time, closes = map(int, found.groups())
+            assert culprit < row
+            assert time >= closes or "idleness" in model.rules.profile.name, words
+            checked += 1
+    assert checked > 100
+
+
+def test_a_duration_in_a_reason_can_be_typed_back():
+    lengths = (0, 7, 1000, 5100, 59_999, 60_000, 61_001, 86_100_001)
+    assert [milliseconds(exactly(ms), "delay") for ms in lengths] == list(lengths)
+    assert exactly(5100) == "5.1 s"
+
+
+def test_a_pending_row_that_a_window_has_refused_says_so():
+    verdicts = lk.run(trace_of("7 12 8"), lk.Query("hopping:10/5", flush=False), engines="flink-model").verdicts
+    assert verdicts.verdict.tolist() == ["counted", "pending", "pending"]
+    assert "refused" not in verdicts.reason[1]
+    assert "It is already refused elsewhere: its window, [0, 10), had closed" in verdicts.reason[2]
+
+
+def test_why_of_a_row():
+    run = lk.run(trace_of("2 17 12 30/"), "tumbling:10", engines="flink-model,storm-model")
+    answer = said(run.why(row=3))
+    assert answer.startswith("Row 3: time 12, key A, line 4 of its file. Flink model It is counted: behind the")
+    assert "It is in [10, 20) = 2. Storm model It is dropped: the row itself was behind the watermark, 17." in answer
+    assert "it is a tick" in run.why(row=4)
+    with pytest.raises(BadInput, match="no row 5: the trace has 4 rows"):
+        run.why(row=5)
+    with pytest.raises(BadInput, match="Ask of a key and a time"):
+        run.why("A")
+
+
+def test_why_of_a_time_tells_of_the_windows_around_it():
+    run = lk.run(trace_of("2 17 12 55"), "tumbling:10", engines="flink-model")
+    assert run.why("A", 14).endswith(run.why("A", 10))
+    assert "Windows count from time 0, in steps of 10 ms" in run.why("A", 14)
+    assert "(or --offset 4)" in run.why(start=14)
+    assert "emits nothing for an empty window. Nearest in time: rows 2, 3 and 4" in run.why("A", 30)
+    sessions = lk.run(trace_of("2 9 15 55"), "session:10", engines="flink-model,kafka-model")
+    assert sessions.why("A", 12) == f"No window of key A starts at 12.\n\n{sessions.why('A', 2)}"
+    assert "No window there holds a row" in sessions.why("A", 40)
+
+
+def test_why_of_a_window_that_was_expected():
+    run = lk.run(trace_of("2 17 12 55"), "tumbling:10", engines="flink-model")
+    answer = run.why("A", 5, end=20)
+    assert answer.startswith("No window runs from 5 to 20: each is 10 ms long, not 15 ms.")
+    assert re.findall(r"the window that starts at (\d+)", answer) == ["0", "10"]
+
+
+def test_a_row_that_beam_rounds_up_is_not_said_to_be_absent():
+    answer = lk.run(trace_of("-15"), "tumbling:10", engines="beam-model,flink-model").why("A", -20)
+    assert "rounds a time below 0 up to the grid" in answer
+    assert "No row falls" not in answer
+
+
+def test_days_that_run_from_eight_get_the_offset_that_mends_them():
+    trace = lk.Trace.parse(LOCAL_DAYS, zone="Asia/Shanghai")
+    run = lk.run(trace, "tumbling:1d", engines="flink-model")
+    for answer in (repr(run), run.why(start="2026-03-02"), run.why(row=1)):
+        assert "Windows count from 1970 in UTC" in answer
+        assert "(or --offset -8h). There is no offset in Kafka Streams or Storm." in answer
+    mended = lk.run(trace, lk.Query("tumbling:1d", offset="-8h"), engines="flink-model")
+    assert [trace.when(start)[-8:] for start in mended.results.start] == ["00:00:00", "00:00:00"]
+    assert "1970" not in repr(mended) + repr(lk.run(trace, "tumbling:1h", engines="flink-model"))
+    assert "--offset 30min" in repr(lk.run(replace(trace, zone="Asia/Kolkata"), "tumbling:1h", engines="flink-model"))
+    berlin = lk.run(replace(trace, zone="Europe/Berlin"), "tumbling:1d", engines="flink-model")
+    assert "only until the clocks change" in repr(berlin)
