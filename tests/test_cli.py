@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from helpers import ROOT
 from typer.testing import CliRunner
 
 from labkit.cli import app
-from labkit.cli.setup import copy_notebooks
+from labkit.cli.setup import copy_notebooks, link_docs
 
 
 def labkit(line, *more):
@@ -64,8 +65,9 @@ def test_keys_stay_text_in_a_spreadsheet_and_a_terminal(tmp_path):
         ("run -m total -w session --chart out.gif", "must end in"),
         ("run -m total -w session --chart absent/out.svg", "no folder"),
         ("run -m total -w session --steps --verdicts", "Choose one of --steps and --verdicts"),
-        ("run -m total -w session --why 14", "as in --why A:14"),
-        ("run -m total -w session --engines flink-model --why A:2", "No window of key 'A' starts at 2"),
+        ("run -m total -w session --engines flink-model --why 15", "There is no row 15"),
+        ("run -m total -w session --engines flink-model --why B:2", "The trace has no key 'B'"),
+        ("run -m total -w session --why A:soon", "not 'soon'"),
         ("shrink -m total -w session --engines flink", "two different engines"),
         ("shrink -m total -w session --engines flink-model,spark-model", "Nothing to shrink"),
         ("engines --engines samza", "no engine"),
@@ -94,6 +96,38 @@ def test_causes_reasons_and_stories():
 
 
 @pytest.mark.engines
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("3", "Row 3: time 12, key a:b"),
+        ("row 3", "Row 3: time 12, key a:b"),
+        ("a:b:14", "No window of key a:b starts at 14."),
+        ("a:b:5..20", "No window runs from 5 to 20"),
+        ("a:b:[10, 20)", "Key a:b, the window that starts at 10"),
+        ("10..20", "Key a:b, the window that starts at 10"),
+    ],
+)
+def test_why_takes_a_row_a_time_or_a_window(question, answer, tmp_path):
+    (tmp_path / "t.csv").write_text("time,key\n2,a:b\n17,a:b\n12,a:b\n")
+    done = labkit("run -w tumbling:10 --engines flink-model", tmp_path / "t.csv", "--why", question)
+    assert done.stdout.startswith(answer)
+
+
+def test_an_option_given_twice_is_warned_of_and_the_last_wins():
+    done = labkit("run -m total -w session --window=tumbling:10 --engines flink-model --no-cache --no-cache")
+    assert done.stdout.startswith("tumbling:10,")
+    warnings = [line for line in done.stderr.splitlines() if line.startswith("Warning")]
+    assert warnings == ["Warning: --window or -w is given 2 times. Only the last is used: 'tumbling:10'."]
+
+
+def test_the_notebooks_links_lead_to_the_docs_from_the_labs_folder(tmp_path):
+    (tmp_path / "docs").symlink_to(tmp_path / "an installation that is gone")
+    links = [link for copy in copy_notebooks(tmp_path) for link in re.findall(r"]\(\.\./([^)#]+)", copy.read_text())]
+    link_docs(tmp_path)
+    assert links
+    assert [link for link in links if not (tmp_path / link).is_file()] == []
+
+
 def test_shrink_prints_a_trace():
     done = labkit("shrink -m unordered -w session --engines flink,beam")
     assert (done.exit_code, done.stdout.split()) == (0, ["time,key,value", "27,,0", "23,A,1", "14,A,1"])

@@ -123,7 +123,8 @@ def test_flags():
     ],
 )
 def test_each_verdict_has_its_reason(case, engine, row, reason):
-    assert recorded(case).verdicts.set_index(["engine", "row"]).reason[engine, row] == reason
+    whole = recorded(case).verdicts.set_index(["engine", "row"]).reason[engine, row]
+    assert whole.partition(". ")[0] == reason  # test_reasons.py has the sentences after it
 
 
 def test_a_windows_story_when_the_engines_agree():
@@ -139,8 +140,7 @@ def test_the_story_of_a_window_that_never_fired_or_never_was():
     assert waiting.verdicts.reason[2] == "the trace ended before the watermark reached its window's end, 20"
     assert "makes no window that starts below 0" in recorded("negative-start").why("A", -4)
     assert "It refused row 2 (time 3)" in lk.run(trace_of("15 3"), "tumbling:10", engines="beam-model").why("A", 0)
-    with pytest.raises(ValueError, match=r"starts at 3\. The nearest start at 0 and 10"):
-        recorded("boundary").why("A", 3)
+    assert recorded("boundary").why("A", 3).startswith("No window of key A starts at 3.")
 
 
 @pytest.mark.parametrize(

@@ -167,7 +167,8 @@ def test_zoom_and_shrink_need_no_profile(bytewax):
 def test_the_atlas_has_a_column_for_it(bytewax):
     answers = lk.atlas(engines=[bytewax, "flink-model"]).cells.groupby("behaviour").answer.agg(list)
     assert answers["other-key"] == answers["late-row"] == ["no", "yes"]
-    assert answers["one-batch"] == answers["session-end"] == ["yes", "no"]
+    assert answers["session-end"] == ["yes", "no"]
+    assert answers["one-batch"] == ["unexplained", "no"]  # it drops the row, and no model says why
     assert answers["refire"] == ["unsupported", "yes"]
 
 

@@ -93,7 +93,7 @@ def _table(
     """`form` completes "The line does not ...". A tombstone has no time but the record's own."""
     needs_payload = time not in (None, record_time) or not record_time
     records, places = [], []
-    undecoded: dict[int, str] = {}
+    undecoded: dict[str, BadInput] = {}
     chatter = tombstones = 0
     for number, line in enumerate(text.split("\n"), 1):
         record = fields(line.removesuffix("\r"))
