@@ -29,6 +29,20 @@ def causes_seconds(trace: lk.Trace, window: str) -> float:
     return median_seconds(lambda: runs.pop().divergences, 5)
 
 
+def overlapping(what: str, trace: lk.Trace) -> None:
+    runs: list[lk.Comparison] = []
+    took = seconds(lambda: runs.append(lk.run(trace, "hopping:1h/1min", engines="flink-model,storm-model")))
+    line(f"Flink's and Storm's models, `hopping:1h/1min`, 100,000 rows {what}", took)
+    line("Their `divergences`, over that", seconds(lambda: runs[0].divergences) / took, 2, "×")
+
+
+def a_day() -> lk.Trace:
+    """A row a second on five keys; one in ten is up to two minutes late."""
+    dice = random.Random(0)
+    lags = (dice.randint(1, 120_000) if dice.random() < 0.1 else 0 for _ in range(100_000))
+    return lk.Trace.parse("".join(f"{10**12 + 1000 * i - lag},{dice.choice('ABCDE')}\n" for i, lag in enumerate(lags)))
+
+
 def million(model: str) -> None:
     """In a process of its own, so that the peak is this model's. It includes Python, pandas and the trace."""
     trace = stream(1_000_000)
@@ -56,6 +70,8 @@ def main() -> None:
     ):
         took = seconds(partial(lk.shrink, trace, window, "beam-model", other))
         line(f"Shrinking 10,000 rows with {what}, `{window}`", took, 10)
+    overlapping("of `checkouts`", lk.example("checkouts"))
+    overlapping("over a day", a_day())
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import random
 from dataclasses import asdict
 
 import pytest
@@ -5,6 +6,7 @@ from conformance import causes
 from helpers import comparison_of, recorded, trace_of
 
 import labkit as lk
+from labkit.analysis import alike
 from labkit.analysis.causes import axes_that_matter
 from labkit.core import MAIN
 from labkit.model import AXES
@@ -159,3 +161,25 @@ def test_sessions_are_listed_whole_and_a_refused_one_has_a_story():
     run = lk.run(trace_of("1 7/B 4"), "session:5", engines="flink-model,kafka-model")
     assert "Flink model has the sessions of rows {1} and {3}" in run.divergences.explanation[0]
     assert "It refused row 2" in lk.run(trace_of("20 3"), "session:5", engines="flink-model").why("A", 3)
+
+
+def test_running_one_of_several_alike_rows_changes_no_cause_and_no_sentence(monkeypatch):
+    def accounts(seed, fewest_rows):
+        monkeypatch.setattr(alike, "FEWEST_ROWS", fewest_rows)
+        dice = random.Random(seed)
+        rows, now = [], dice.choice([0, 100])
+        partitions, batch = dice.choice([[""], ["@p", "@q"]]), dice.choice([1, 1, 4])
+        for at in range(60):
+            now += dice.choice([0, 0, 1, 1, 1, 2, 40 if at % 9 == 0 else 0])
+            time = max(now - dice.choice([0, 0, 0, 1, 3, 20]), 0)
+            rows.append(f"{time}/{dice.choice(['A', 'A', 'A', 'B', ''])}#{at // batch}{dice.choice(partitions)}")
+        waits = {"delay": dice.choice([0, 0, 2, 9]), "lateness": dice.choice([0, 0, 3])}
+        query = lk.Query(dice.choice(["hopping:40/8", "hopping:52/8"]), **waits, flush=dice.random() < 0.8)
+        run = lk.run(trace_of(" ".join(rows)), query, engines=[f"{name}-model" for name in MAIN]).analysis
+        return [run.explainer.account(group) for group in run.divergences]
+
+    found, followers = [], alike.followers
+    monkeypatch.setattr("labkit.analysis.causes.followers", lambda *given: found.append(followers(*given)) or found[-1])
+    for seed in range(12):
+        assert accounts(seed, 1) == accounts(seed, 1000), seed
+    assert sum(map(len, found)) > 200

@@ -33,7 +33,8 @@ def no_java(monkeypatch, tmp_path):
     monkeypatch.setattr(RealEngine, "run", absent)
     monkeypatch.setattr(RealEngine, "check", absent)
     monkeypatch.setattr("labkit.live.parts.check", absent)
-    monkeypatch.setenv("LABKIT_CACHE", str(tmp_path))
+    monkeypatch.setenv("LABKIT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
 
 
 @each_notebook
@@ -57,6 +58,41 @@ def test_with_no_java_it_runs_and_each_solution_is_right(path, no_java, capsys):
             exec(solution, names)
             assert capsys.readouterr().out == "Yes.\n"
     assert "lk" in names
+
+
+def run_with(notebook, **parameters):
+    names = {}
+    for cell in nbformat.read(ROOT / "notebooks" / f"{notebook}.ipynb", 4).cells:
+        if cell.cell_type == "code":
+            exec(cell.source, names)
+        if "parameters" in cell.metadata.get("tags", []):
+            names |= parameters
+    return names
+
+
+@pytest.mark.slow
+def test_your_stream_says_so_when_nothing_is_wrong(no_java, tmp_path, capsys):
+    (tmp_path / "in.csv").write_text("time,key\n1,A\n12,A\n25,B\n")
+    names = run_with("08-your-stream", path="in.csv", window="tumbling:10", delay=0)
+    assert "Nothing is wrong here" in capsys.readouterr().out
+    assert "small" not in names
+    assert list(tmp_path.glob("replay-*")) == []
+
+
+@pytest.mark.slow
+def test_your_stream_diagnoses_with_your_key_and_window_and_keeps_its_export(no_java, tmp_path):
+    (tmp_path / "in.csv").write_text("time,shop\n1,1\n12,2\n5,1\n25,2\n")
+    (tmp_path / "out.csv").write_text("shop,start,n\n1,0,1\n2,10,1\n")
+    files = {"path": "in.csv", "output": "out.csv", "columns": {"count": "n"}}
+    names = run_with("08-your-stream", **files, key="shop", window="tumbling:10", delay=0)
+    assert names["diagnosis"].lost.row.tolist() == [3]
+    assert len(list(tmp_path.glob("replay-*/pom.xml"))) == 1
+
+
+@pytest.mark.slow
+def test_the_paper_says_of_a_run_that_never_ran_that_it_is_unsupported(no_java):
+    storm = run_with("06-paper")["changes"]["storm"]
+    assert storm.tolist() == ["same", "unsupported"] * 3
 
 
 def test_what_stands_in_for_an_engine_is_labelled(no_java):

@@ -56,3 +56,9 @@ def test_durations_are_milliseconds_or_have_a_unit():
 def test_refusals_say_why(window, options, message):
     with pytest.raises(ValueError, match=message):
         lk.Query(window, **options)
+
+
+def test_beam_in_python_refuses_a_row_between_two_windows_in_words():
+    status = lk.run(lk.Trace.parse("1\n7\n"), "hopping:2/5", engines="beam-python").status
+    assert status.state[0] == "unsupported"
+    assert "a row between two windows, as row 2 is" in status.message[0]

@@ -128,3 +128,17 @@ def test_the_atlas_in_the_docs_is_what_the_real_engines_do():
     for name, cells in atlas.cells.groupby("behaviour"):
         assert f"](#{name}) | {' | '.join(cells.answer.replace('unsupported', '–'))} |" in page
         assert re.sub(r"\W|recorded", "", repr(atlas[name])) in re.sub(r"\W", "", page)
+
+
+def test_the_atlas_says_yes_only_if_the_named_rule_is_the_cause():
+    atlas = lk.atlas(engines="spark-model,kafka-model,storm-model")
+    answers = atlas.cells.groupby("behaviour").answer.agg(list)
+    assert (answers["slow-partition"], answers["one-batch"]) == (["yes", "no", "no"], ["no", "yes", "no"])
+    for name in ("slow-partition", "one-batch"):  # Storm does lose the row, to its shared queue
+        assert "shared queue" in atlas[name].verdicts.query("engine == 'storm-model'").reason.iloc[2]
+
+
+def test_keys_stay_text_in_the_outcomes_of_orders():
+    text = repr(lk.arrival_orders(lk.Trace.parse('time,key\n1,"\x1b[2J"\n'), "tumbling:10", "flink-model"))
+    assert "\x1b" not in text
+    assert r"\x1b[2J" in text

@@ -2,21 +2,24 @@
 
 import ipaddress
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import psutil
 import pytest
 from helpers import emitted, gone, same_log, trace_of, wait_for
 
 import labkit as lk
-from labkit.core import CATALOG
+from labkit.core import CATALOG, Failed
 from labkit.engines import drivers, pool
 from labkit.engines.choice import choose_one
 from labkit.engines.task import Task
 from labkit.engines.tools import find_jdk
+from labkit.engines.worker import Worker
 from labkit.tools.run import in_background
 
 pytestmark = pytest.mark.engines
@@ -168,3 +171,44 @@ def test_with_an_extra_missing(bare, monkeypatch):
     monkeypatch.setattr(drivers.PythonDriver, "installed_version", lambda self: None)
     with pytest.warns(UserWarning, match="extra 'beam-python' is not installed. Run: .* -m pip install apache-beam=="):
         lk.run(SHORT, QUERY, engines="beam-python")
+
+
+def test_a_forked_child_starts_workers_of_its_own():
+    script = """
+import multiprocessing, labkit as lk
+def counts(_):
+    return lk.run(lk.Trace.parse("2\\n12\\n7"), "tumbling:10", engines="kafka", cache=False).results["count"].tolist()
+before = counts(0)
+with multiprocessing.get_context("fork").Pool(2) as children:
+    print(before, children.map(counts, range(2)), counts(0))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120)
+    assert printed == "[1, 1] [[1, 1], [1, 1]] [1, 1]\n"
+
+
+def test_jars_that_are_gone_are_fetched_again(tmp_path, monkeypatch):
+    pool.stop_all()
+    monkeypatch.setenv("LABKIT_CACHE", str(tmp_path))
+    engine = choose_one("kafka")
+    launch = engine.prepare(Task())
+    assert engine.check()
+    for jar in tmp_path.rglob("gson*.jar"):
+        jar.unlink()
+    assert not engine.check()
+
+    worker = Worker(launch)  # as if they went just after the check
+    with pytest.raises(Failed, match="Gson"):
+        worker.wait_until_ready(Task())
+    worker.stop()
+    assert lk.run(SHORT, QUERY, engines="kafka").results["count"].tolist() == [1, 1]
+    pool.stop_all()
+
+
+def test_a_python_worker_imports_its_engine_before_a_thread_waits_on_stdin(tmp_path):
+    shutil.copytree(Path(drivers.__file__).with_name("common"), tmp_path / "drivers" / "common")
+    (tmp_path / "drivers" / "probe.py").write_text("import threading\nraise OSError(threading.active_count())\n")
+    command = [sys.executable, "-c", "from drivers.common.serve import main; main()", "probe", "no.jar"]
+    worker = Worker(drivers.Launch(command, {"PYTHONPATH": str(tmp_path)}))
+    with pytest.raises(Failed, match=r"^OSError: 1$"):
+        worker.wait_until_ready(Task())
+    worker.stop()

@@ -3,6 +3,7 @@
 from itertools import combinations
 from typing import NamedTuple
 
+from labkit.analysis.alike import followers
 from labkit.analysis.forecast import Forecast, Forecasts
 from labkit.analysis.groups import Group
 from labkit.core import Trace
@@ -41,8 +42,10 @@ class Pair:
     """Two engines' rules on one trace."""
 
     def __init__(self, a: Rules, b: Rules, forecasts: Forecasts) -> None:
-        self.a, self.b, self._forecasts = a, b, forecasts
+        self.a, self.b = a, b
         self.axes = axes_that_matter(a, b, forecasts.trace)
+        self.followers = followers(forecasts.trace, a, b, self.axes)
+        self.forecasts = Forecasts(forecasts.trace, skipped=self.followers) if self.followers else forecasts
         self._trials: dict[tuple[Axes, bool], tuple[Forecast, Forecast]] = {}
 
     def cause(self, group: Group, size: int) -> Cause | None:
@@ -66,10 +69,18 @@ class Pair:
     def smallest_cause(self, group: Group) -> Cause | None:
         return next(filter(None, (self.cause(group, size) for size in range(1, MOST_AXES + 1))), None)
 
+    def mix(self, mover: Rules, axes: Axes) -> Forecast:
+        """One of the two, with the other's values on these axes."""
+        if mover == self.a:
+            return self.forecasts[self.a.taking(axes, self.b)]
+        if self.followers:  # runs are long, and this is the same mix as `a` with the rest of the axes
+            return self.mix(self.a, tuple(axis for axis in self.axes if axis not in axes))
+        return self.forecasts[self.b.taking(axes, self.a)]
+
     def removes(self, axes: Axes, group: Group, move_a: bool) -> bool:
         """Whether the difference goes when one of the two takes the other's values on these axes."""
         if (axes, move_a) not in self._trials:
             mover, target = (self.a, self.b) if move_a else (self.b, self.a)
-            self._trials[axes, move_a] = self._forecasts[mover.taking(axes, target)], self._forecasts[target]
+            self._trials[axes, move_a] = self.mix(mover, axes), self.forecasts[target]
         mixed, wanted = self._trials[axes, move_a]
         return mixed.holding(group) == wanted.holding(group)

@@ -8,7 +8,7 @@ from labkit.model import Refusal
 
 def why_dropped(model: Forecast, row: int, start: int | None = None) -> str:
     """From the window with this start, or from all that lack it. Sentences, but the first is a clause."""
-    refusals = [each for each in model.refusals(row) if start in (None, each.start)]
+    refusals = [each for each in model.refusals(row) if start is None or each.covers(start)]
     if refusals:
         first = min(refusals, key=lambda refusal: refusal.end)
         parts = [_what_was_late(model, row, refusals), _culprit(model, row), _sum(model, first, len(refusals))]

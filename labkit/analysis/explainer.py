@@ -105,9 +105,13 @@ class Explainer:
         return None
 
     def _explained(self, group: Group, engine: str, other: str, cause: Cause) -> Account:
-        sides = [Side(self.names[each], self.models[each], group.holdings[each]) for each in (engine, other)]
+        pair = self._pairs[engine, other]
+        sides = [
+            Side(self.names[each], pair.forecasts[self.models[each].rules], group.holdings[each])
+            for each in (engine, other)
+        ]
         mover, target = sides if cause.mover == self.models[engine].rules else reversed(sides)
-        return Account(cause.name, explanation(group, cause, mover, target, self._forecasts))
+        return Account(cause.name, explanation(group, cause, mover, target, pair))
 
     def _why_not(self, engine: str, majority: Sequence[str]) -> str:
         if engine in self.models and self.models.keys() & majority:

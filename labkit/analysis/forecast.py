@@ -1,25 +1,32 @@
 """A model's run on one trace, indexed for questions."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 
 from labkit.analysis.groups import Group, Holding, holding
 from labkit.analysis.results import Results, results, rows_in
-from labkit.core import Emission, Trace, with_new_rows
-from labkit.model import Refusal, Rules, predict
+from labkit.core import Emission, StepLog, Trace, with_new_rows
+from labkit.model import Prediction, Refusal, Rules, predict
 from labkit.model.watermark import deliveries, runs_apart
 
 
 class Forecast:
-    def __init__(self, trace: Trace, rules: Rules) -> None:
-        self.trace, self.rules = trace, rules
-        # These are the only rules whose reasons rest on the clocks, and a search is quicker without.
-        needs_clocks = runs_apart(trace, rules) or rules.profile.fires_in == "next_step"
-        self.log, self._refusals, self._watermarks = predict(trace, rules, clocks=needs_clocks)
+    def __init__(self, trace: Trace, rules: Rules, skipped: Container[int] = ()) -> None:
+        self.trace, self.rules, self._skipped = trace, rules, skipped
         self._with_delay: dict[int, Forecast] = {}
+
+    @cached_property
+    def _prediction(self) -> Prediction:
+        # These are the only rules whose reasons rest on the clocks, and a search is quicker without.
+        needs_clocks = runs_apart(self.trace, self.rules) or self.rules.profile.fires_in == "next_step"
+        return predict(self.trace, self.rules, clocks=needs_clocks, skipped=self._skipped)
+
+    @property
+    def log(self) -> StepLog:
+        return self._prediction.log
 
     @cached_property
     def results(self) -> Results:
@@ -31,7 +38,7 @@ class Forecast:
 
     def watermark(self, row: int) -> float:
         """As the row met it."""
-        return self._watermarks[row - 1]
+        return self._prediction.watermarks[row - 1]
 
     def refusals(self, row: int) -> list[Refusal]:
         return self._refusals_by_row.get(row, [])
@@ -107,7 +114,7 @@ class Forecast:
     @cached_property
     def _refusals_by_row(self) -> dict[int, list[Refusal]]:
         by_row: dict[int, list[Refusal]] = {}
-        for refusal in self._refusals:
+        for refusal in self._prediction.refusals:
             by_row.setdefault(refusal.row, []).append(refusal)
         return by_row
 
@@ -115,10 +122,10 @@ class Forecast:
 class Forecasts(dict[Rules, Forecast]):
     """Runs each model of a trace once, when it is first asked for."""
 
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, skipped: Container[int] = ()) -> None:
         super().__init__()
-        self.trace = trace
+        self.trace, self.skipped = trace, skipped
 
     def __missing__(self, rules: Rules) -> Forecast:
-        self[rules] = Forecast(self.trace, rules)
+        self[rules] = Forecast(self.trace, rules, self.skipped)
         return self[rules]

@@ -16,7 +16,7 @@ def holding(results: Iterable[Emission]) -> Holding:
 
 
 def rows_of(held: Holding) -> set[int]:
-    return {row for rows in held for row in rows}
+    return set().union(*held)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,10 +1,11 @@
 """A cause as sentences about rows."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
-from labkit.analysis.causes import Cause, case_of
-from labkit.analysis.forecast import Forecast, Forecasts
+from labkit.analysis.causes import Cause, Pair, case_of
+from labkit.analysis.forecast import Forecast
 from labkit.analysis.groups import Group, Holding, rows_of
 from labkit.core import FOREVER, listing, noun, spell
 from labkit.model import CAUSES
@@ -16,19 +17,22 @@ class Side(NamedTuple):
     holding: Holding
 
 
-def explanation(group: Group, cause: Cause, mover: Side, target: Side, forecasts: Forecasts) -> str:
+def explanation(group: Group, cause: Cause, mover: Side, target: Side, pair: Pair) -> str:
     """A sentence for each axis that moves rows of its own. Axes that act only together share one."""
     unaccounted = rows_of(mover.holding) ^ rows_of(target.holding)
     stages: list[tuple[list[str], set[int]]] = []  # axes, and the rows that they move
     waiting: list[str] = []  # axes that have moved no row yet
-    before = rows_of(mover.holding)
+    before = mover.forecast
     for taken, axis in enumerate(cause.axes, 1):
-        after = rows_of(forecasts[cause.mover.taking(cause.axes[:taken], cause.target)].holding(group))
         waiting.append(axis)
-        if moved := (before ^ after) & unaccounted:
+        moved = unaccounted  # the last axis moves all that are left
+        if taken < len(cause.axes):
+            after = pair.mix(cause.mover, cause.axes[:taken])
+            changed = rows_of(before.holding(group)) ^ rows_of(after.holding(group))
+            moved, before = {row for row in unaccounted if pair.followers.get(row, row) in changed}, after
+        if moved:
             stages.append((waiting, moved))
             waiting, unaccounted = [], unaccounted - moved
-        before = after
     if waiting and stages and not group.windowing.merges:
         stages[-1][0].extend(waiting)
     elif waiting:  # only sessions can differ while they hold the same rows
@@ -39,7 +43,9 @@ def explanation(group: Group, cause: Cause, mover: Side, target: Side, forecasts
 def _sentence(group: Group, axes: Sequence[str], rows: set[int], a: Side, b: Side) -> str:
     if not rows:
         return f"{_sessions(a, b)} and {_sessions(b, a)}, {_because(group, axes, a, b, [])}."
-    differences = [(has, lacks, own) for has, lacks in ((a, b), (b, a)) if (own := sorted(rows & rows_of(has.holding)))]
+    differences = [
+        (has, lacks, own) for has, lacks in ((a, b), (b, a)) if (own := sorted(rows.intersection(chain(*has.holding))))
+    ]
     facts = "; ".join(_fact(group, *difference) for difference in differences)
     return f"{facts}, {_because(group, axes, *differences[0])}."
 
@@ -85,7 +91,7 @@ def _rule(group: Group, name: str, forecast: Forecast, lacking: Sequence[int]) -
         return axis.words.get(special, axis.words["any"]).format(duration=spell(value, " "))
     figures = {"window": "", "clock": "clock", "watermark": "watermark"}
     for refusal in forecast.refusals(lacking[0]) if lacking else ():
-        if group.windowing.merges or refusal.start == group.start:
+        if group.windowing.merges or refusal.covers(group.start):
             clock = forecast.clock_words(refusal.row) + (f" at row {refusal.row}" if len(lacking) > 1 else "")
             figures = {"window": f", {forecast.label(refusal)},", "clock": clock, "watermark": clock}
     return axis.says(value, case_of(forecast.rules, forecast.rules, forecast.trace, group.key)).format(**figures)

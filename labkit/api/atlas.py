@@ -1,6 +1,7 @@
 """`atlas`: every behaviour on every engine."""
 
 import warnings
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import pandas as pd
@@ -13,8 +14,20 @@ from labkit.tools.behaviours import BEHAVIOURS
 from labkit.views.display import Chart
 
 
-class Atlas(dict[str, Comparison]):
+class Atlas(Mapping[str, Comparison]):
     """From each behaviour's name to the run that shows it."""
+
+    def __init__(self, runs: Mapping[str, Comparison]) -> None:
+        self._runs = runs
+
+    def __getitem__(self, behaviour: str) -> Comparison:
+        return self._runs[behaviour]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._runs)
+
+    def __len__(self) -> int:
+        return len(self._runs)
 
     @cached_property
     def cells(self) -> pd.DataFrame:

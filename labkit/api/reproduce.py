@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import nbformat
@@ -43,7 +44,9 @@ def reproduce(folder: Path, only: Sequence[str], settings: Sequence[str]) -> lis
         copy = folder / "notebooks" / path.name
         own = {name: value for name, value in parameters.items() if name in known[path]}
         try:
-            papermill.execute_notebook(str(path), str(copy), {**FIXED, **own}, progress_bar=False)
+            with TemporaryDirectory() as scratch:  # a reproduction leaves nothing outside its folder
+                exports = {"exports": scratch} if "exports" in known[path] else {}
+                papermill.execute_notebook(str(path), str(copy), FIXED | exports | own, progress_bar=False)
             problem = None
         except papermill.PapermillExecutionError as error:
             problem = (error.ename, f"{error.ename} in cell {error.exec_count}. {error.evalue}")

@@ -4,7 +4,7 @@ The query's kind of window assigns rows to windows, watermark.py says how far ev
 windows, and the trigger says when they fire.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from math import inf
 from typing import NamedTuple
 
@@ -24,11 +24,13 @@ class Prediction(NamedTuple):
     watermarks: list[float]  # by row, from 0: the watermark that it met
 
 
-def predict(trace: Trace, rules: Rules, *, log: StepLog | None = None, clocks: bool = True) -> Prediction:
-    """A search has no use for the `clocks`, and is quicker without them."""
+def predict(
+    trace: Trace, rules: Rules, *, log: StepLog | None = None, clocks: bool = True, skipped: Container[int] = ()
+) -> Prediction:
+    """A search is quicker without the `clocks`, and with `skipped` rows, which only move the watermark."""
     prediction = Prediction(log or StepLog(), [], [-inf] * len(trace))
     for partition, rows in enumerate(deliveries(trace, rules)):
-        readings = _operate(rows, trace, rules, prediction, clocks)
+        readings = _operate(rows, trace, rules, prediction, clocks, skipped)
         if runs_apart(trace, rules):
             prediction.log.partition_clocks[partition] = readings
             # The step's own clock is that of its last row's partition.
@@ -39,7 +41,7 @@ def predict(trace: Trace, rules: Rules, *, log: StepLog | None = None, clocks: b
 
 
 def _operate(
-    rows: Iterable[Delivery], trace: Trace, rules: Rules, prediction: Prediction, clocks: bool
+    rows: Iterable[Delivery], trace: Trace, rules: Rules, prediction: Prediction, clocks: bool, skipped: Container[int]
 ) -> dict[int, int]:
     """Run one operator. Returns its clock after each step."""
     trigger = Trigger(rules, trace, prediction.log)
@@ -56,7 +58,8 @@ def _operate(
     for row, time, key, step, ends_step, max_time in rows:
         trigger.step = step
         watermarks_met[row - 1] = state.watermark
-        state.take(row, time, key)
+        if row not in skipped:
+            state.take(row, time, key)
         if ends_step or moves_each_row:
             if max_time - delay > watermark:
                 watermark = max_time - delay

@@ -4,7 +4,7 @@ from itertools import takewhile
 from math import inf
 
 from labkit.model.rules import Rules
-from labkit.model.state import Refusal, State
+from labkit.model.state import State
 from labkit.model.trigger import Trigger, Window
 
 
@@ -24,8 +24,7 @@ class SharedBuffer(State):
         if not self.row_is_late(time):
             self.queue.append((time + self.shift, row, key))
         elif key:
-            for start in self.rules.windowing.starts(time):
-                self.refusals.append(Refusal(row, start, start + self.size, "row"))
+            self.refuse_late_row(row, time)
 
     def advance(self, watermark: float) -> None:
         if watermark <= self.watermark:

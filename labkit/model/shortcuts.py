@@ -1,4 +1,4 @@
-"""Quicker ways with the commonest row: one that is on time, in windows that are open and have not fired.
+"""Quicker ways with the commonest row: one that is taken into windows that are open and have not fired.
 
 They change no result, and a test holds them to that. To learn the rules, skip this file.
 """
@@ -30,7 +30,7 @@ class QuickSessions(Sessions):
 
 
 class QuickGridWindows(GridWindows):
-    """The row has the same windows as an earlier one of its key."""
+    """None of the row's windows is due. Often they are the same as for an earlier row of its key."""
 
     def __init__(self, rules: Rules, trigger: Trigger) -> None:
         super().__init__(rules, trigger)
@@ -39,15 +39,16 @@ class QuickGridWindows(GridWindows):
         self.recent: dict[str, tuple[int, int, list[Window]]] = {}  # by key: a stretch of time, and its windows
 
     def take(self, row: int, time: int, key: str) -> None:
-        if time <= self.watermark or not key or self.rules.reports_early:
+        if not key or self.rules.reports_early:
             return super().take(row, time, key)
         low, high, windows = self.recent.get(key, (0, 0, []))
-        if low <= time < high:
-            for window in windows:
-                window.new_rows.append(row)
-            return
-        super().take(row, time, key)
-        low = time - (time - self.first_edge) % self.grain
-        if self.grain > 10 and low > 0:  # a shorter stretch seldom gets a second row, and below 0 engines are odd
+        if time <= self.watermark or not low <= time < high:
             starts = self.rules.windowing.starts(time)
-            self.recent[key] = low, low + self.grain, [self.windows[key, start] for start in starts]
+            if not starts or starts[-1] + self.size <= self.watermark or self.row_is_late(time):
+                return super().take(row, time, key)
+            windows = [self.windows.get((key, start)) or self.add_window(key, start) for start in starts]
+            low = time - (time - self.first_edge) % self.grain
+            if time > self.watermark and low > 0:  # below 0, engines are odd
+                self.recent[key] = low, low + self.grain, windows
+        for window in windows:
+            window.new_rows.append(row)

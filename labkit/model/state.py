@@ -11,12 +11,16 @@ from labkit.model.trigger import Trigger, Window
 
 
 class Refusal(NamedTuple):
-    """A window did not take a row."""
+    """A window did not take a row. If the row itself was late, one refusal stands for all its windows."""
 
     row: int
     start: int
     end: int
     behind: str  # what was behind the watermark: the "row", its "window", the "merged" session, or "every window"
+
+    def covers(self, start: int) -> bool:
+        """Whether it is of the row's window with this start."""
+        return self.behind == "row" or self.start == start
 
 
 class State(ABC):
@@ -62,6 +66,10 @@ class State(ABC):
     def row_is_late(self, time: int) -> bool:
         return self.profile.late_test == "row" and time + self.rules.allowed_lateness < self.watermark
 
+    def refuse_late_row(self, row: int, time: int) -> None:
+        if starts := self.rules.windowing.starts(time):
+            self.refusals.append(Refusal(row, starts[0], starts[0] + self.size, "row"))
+
 
 class GridWindows(State):
     """Tumbling and hopping windows, with a buffer each."""
@@ -73,17 +81,22 @@ class GridWindows(State):
     def take(self, row: int, time: int, key: str) -> None:
         if not key:
             return
-        row_is_late = self.row_is_late(time)
+        forgets = not self.rules.in_complete_mode
+        if forgets and self.row_is_late(time):
+            self.refuse_late_row(row, time)
+            return
         for start in self.rules.windowing.starts(time):
             end = start + self.size
-            has_closed = end + self.rules.allowed_lateness <= self.watermark
-            if (row_is_late or has_closed) and not self.rules.in_complete_mode:
-                self.refusals.append(Refusal(row, start, end, "row" if row_is_late else "window"))
+            if forgets and end + self.rules.allowed_lateness <= self.watermark:
+                self.refusals.append(Refusal(row, start, end, "window"))
                 continue
-            if (window := self.windows.get((key, start))) is None:
-                window = self.windows[key, start] = self.open(key, start, end, [])
+            window = self.windows.get((key, start)) or self.add_window(key, start)
             window.new_rows.append(row)
             self.trigger.on_row(window)
+
+    def add_window(self, key: str, start: int) -> Window:
+        window = self.windows[key, start] = self.open(key, start, start + self.size, [])
+        return window
 
     def evict(self, window: Window) -> None:
         del self.windows[window.key, window.start]

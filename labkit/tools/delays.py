@@ -27,10 +27,16 @@ def ideal_of(rules: Rules, trace: Trace) -> Rules:
 
 
 def needs(prediction: Prediction, rules: Rules, trace: Trace) -> Iterator[tuple[int, Refusal]]:
-    """For each refusal, the delay that would have prevented it. Only a guess for sessions and for a shared buffer."""
+    """For each window that refused a row, the delay that would have kept it. A guess for sessions and shared buffers."""
     for refusal in prediction.refusals:
-        limit = trace.times[refusal.row - 1] if refusal.behind == "row" else refusal.end - 1
-        yield int(rules.delay + prediction.watermarks[refusal.row - 1] - rules.allowed_lateness - limit), refusal
+        time = trace.times[refusal.row - 1]
+        limit = time if refusal.behind == "row" else refusal.end - 1
+        need = int(rules.delay + prediction.watermarks[refusal.row - 1] - rules.allowed_lateness - limit)
+        if refusal.behind == "row" and rules.windowing.on_grid:
+            for start in rules.windowing.starts(time):
+                yield need, refusal._replace(start=start, end=start + rules.query.size)
+        else:
+            yield need, refusal
 
 
 def least(enough: Callable[[int], bool], guess: int, most: int) -> int | None:

@@ -43,7 +43,10 @@ class Detection(Study):
         self.rates = _rates(runs, detectors)
         self.tests = _paired_tests(runs, detectors)
         self._mutants, self._controls = runs[runs["planted"] & runs["changes"]], runs[~runs["planted"]]
-        self.passed = bool(self._mutants[detectors[0]].all() and not self._controls[detectors[0]].any())
+        caught, false_alarms = self._mutants[detectors[0]], self._controls[detectors[0]]
+        if caught.empty:
+            self.notes.append("No mutant changed any result, so the study shows nothing. Use more events or seeds.")
+        self.passed = bool(len(caught) > 0 and caught.all() and not false_alarms.any())
 
     def chart(self) -> alt.VConcatChart:
         """The share of each mutant's runs that each detector caught, or that each path did."""
