@@ -13,7 +13,10 @@ INTRO = """# The atlas
 <!-- Written by scripts/docs.py. Run `make notebooks` to refresh it. -->
 
 Each behaviour is shown by a trace of at most five rows, and each cell is a run of the real engine. A dash means that
-the engine cannot run the query. `lk.example(name)` has each trace, and `lk.atlas(engines=...)` makes the same matrix
+the engine cannot run the query. Where a claim names a cause, it holds only if the effect goes, in the engine's model,
+when that cause is taken away. So Storm, which loses the row in `one-batch` to its shared queue, has a no there.
+
+`lk.example(name)` has each trace, and `lk.atlas(engines=...)` makes the same matrix
 for other versions or options.
 """
 

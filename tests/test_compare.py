@@ -90,3 +90,10 @@ def test_the_table_marks_the_odd_one_out():
     lines = [line.split() for line in repr(recorded("boundary")).splitlines()]
     assert " ".join(lines[0]) == "tumbling:10, a step a row: the engines differ on 2 of 2 windows"
     assert " ".join(lines[4]) == "A 0 to 10 1 (Σ 2) 1 (Σ 2) 1 (Σ 2) 1 (Σ 2) * 2 (Σ 5)"
+
+
+def test_a_zoom_keeps_the_sessions_of_an_engine_that_failed():
+    logs = {"flink": ["2: 1 11 A 1", "3: 30 40 A 2"], "spark": ["2: 1 11 A 1"]}
+    zoom = comparison_of("1 30", lk.Query("session:10"), logs, failed=["spark"]).zoom("A", 0, 10)
+    assert zoom.results.engine.tolist() == ["flink", "spark"]
+    assert "no verdict: the engine failed" in zoom.lifecycle_chart().to_json()

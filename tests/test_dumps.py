@@ -190,7 +190,7 @@ def test_a_blank_value_adds_nothing_and_its_row_still_counts(text):
 def test_a_saved_scenario_keeps_its_total(tmp_path):
     rows = "time,key,value\n1,A,12.50\n2,A,\n3,A,7\n"
     (tmp_path / "s.toml").write_text(
-        f'format = 1\nengines = ["flink-model"]\nrows = """\n{rows}"""\n[query]\nwindow = "tumbling:10"\n'
+        f'format = 1\nengines = ["flink-model"]\nwindow = "tumbling:10"\ntrace = """\n{rows}"""\n'
     )
     assert ",3,20.50," in CliRunner().invoke(app, ["run", str(tmp_path / "s.toml"), "--format", "csv"]).stdout
 

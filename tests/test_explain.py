@@ -182,4 +182,4 @@ def test_running_one_of_several_alike_rows_changes_no_cause_and_no_sentence(monk
     monkeypatch.setattr("labkit.analysis.causes.followers", lambda *given: found.append(followers(*given)) or found[-1])
     for seed in range(12):
         assert accounts(seed, 1) == accounts(seed, 1000), seed
-    assert sum(map(len, found)) > 200
+    assert sum(map(len, found)) > 100

@@ -8,7 +8,7 @@ import pytest
 import labkit as lk
 from labkit.errors import BadInput
 from labkit.paths import write_whole
-from labkit.validate import workloads
+from labkit.validate import workload
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def full_disk(monkeypatch):
 SAVERS = {
     "s.toml": lambda path: lk.Lab(engines="flink-model").save(path),
     "c.svg": lambda path: lk.run(lk.example("total"), "session", engines="flink-model").divergence_chart().save(path),
-    "e.jsonl": lambda path: workloads.payments(seed=0, events=20).write(path),
+    "e.jsonl": lambda path: workload("payments", events=20).write(path),
 }
 
 

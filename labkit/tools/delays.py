@@ -27,7 +27,7 @@ def ideal_of(rules: Rules, trace: Trace) -> Rules:
 
 
 def needs(prediction: Prediction, rules: Rules, trace: Trace) -> Iterator[tuple[int, Refusal]]:
-    """For each window that refused a row, the delay that would have kept it. A guess for sessions and shared buffers."""
+    """For each window that refused a row, the delay that it needed. A guess for sessions and shared buffers."""
     for refusal in prediction.refusals:
         time = trace.times[refusal.row - 1]
         limit = time if refusal.behind == "row" else refusal.end - 1
