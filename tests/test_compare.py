@@ -2,10 +2,12 @@
 
 from decimal import Decimal
 
+import pandas as pd
 import pytest
 from helpers import comparison_of, recorded
 
 import labkit as lk
+from labkit.views.csv_text import as_csv
 
 
 def verdicts(run, engine):
@@ -97,3 +99,8 @@ def test_a_zoom_keeps_the_sessions_of_an_engine_that_failed():
     zoom = comparison_of("1 30", lk.Query("session:10"), logs, failed=["spark"]).zoom("A", 0, 10)
     assert zoom.results.engine.tolist() == ["flink", "spark"]
     assert "no verdict: the engine failed" in zoom.lifecycle_chart().to_json()
+
+
+def test_many_keys_that_a_spreadsheet_would_run_are_each_guarded():
+    keys = [f"{sign}user{number}" for sign in "@+-=" for number in range(500)]
+    assert as_csv(pd.DataFrame({"key": keys})).split() == ["key", *(f"'{key}" for key in keys)]

@@ -312,6 +312,7 @@ def test_an_engine_that_raises_has_failed_and_what_it_emitted_shows():
         (lambda log: log.emit(2, "A", 0, 10, [2], 1), "with row 2, which is no row of that key that had arrived"),
         (lambda log: log.emit(2, "A", 0, 10, [3], 1), "with row 3, which is no row of that key that had arrived"),
         (lambda log: log.emit(2, "A", 10, 0, [1], 1), "which ends before it starts"),
+        (lambda log: log.emit(2, "A", 0, 10, [1, 1], 2), "with row 1 twice"),
         (lambda log: log.emit(2, "A", 0, 10, [1], 7), "a total of 7, and the `units` of its rows add up to 1"),
         (lambda log: log.clock(1, 2**70), "a time in whole ms"),
         (lambda log: log.clock(9, 1), "A clock needs the `step` of a row"),
