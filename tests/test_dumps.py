@@ -192,7 +192,7 @@ def test_a_saved_scenario_keeps_its_total(tmp_path):
     (tmp_path / "s.toml").write_text(
         f'format = 1\nengines = ["flink-model"]\nwindow = "tumbling:10"\ntrace = """\n{rows}"""\n'
     )
-    assert ",3,20.50," in CliRunner().invoke(app, ["run", str(tmp_path / "s.toml"), "--format", "csv"]).stdout
+    assert ",3,20.5," in CliRunner().invoke(app, ["run", str(tmp_path / "s.toml"), "--format", "csv"]).stdout
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def full_disk(monkeypatch):
 SAVERS = {
     "s.toml": lambda path: lk.Lab(engines="flink-model").save(path),
     "c.svg": lambda path: lk.run(lk.example("total"), "session", engines="flink-model").divergence_chart().save(path),
-    "e.jsonl": lambda path: workload("payments", events=20).write(path),
+    "e.jsonl": lambda path: workload("payments", events=100).write(path),
 }
 
 
