@@ -52,7 +52,8 @@ class Raw:
 
     def write(self, folder: Path) -> None:
         for name in _TABLES:
-            getattr(self, name).to_parquet(folder / "raw" / f"{name}.parquet", compression="zstd", index=False)
+            table = getattr(self, name).to_parquet(compression="zstd", index=False)
+            write_whole(folder / "raw" / f"{name}.parquet", table)
         files = sorted(folder.glob("*/*"))
         self.manifest.outputs = {path.relative_to(folder).as_posix(): digest(path) for path in files}
         write_whole(folder / "manifest.json", msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")

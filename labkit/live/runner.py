@@ -23,6 +23,7 @@ from labkit.live.raw import PROCESS_COLUMNS, Clock, Manifest, Raw, cores, machin
 from labkit.live.spark import DStreamsCluster, SparkCluster
 from labkit.live.streams import GuestInstances, StreamsInstances
 from labkit.live.traffic import Traffic
+from labkit.paths import write_whole
 from labkit.tools.manifest import versions
 
 _CLUSTERS = {"flink": FlinkCluster, "kafka": StreamsInstances, "spark": SparkCluster, "dstreams": DStreamsCluster}
@@ -91,7 +92,7 @@ class Runner:
     def _keep_logs(self, part: Part) -> None:
         for process in part._processes.all:
             if said := process.log.read_bytes()[-_LOG_BYTES:]:
-                (self._folder / "logs" / process.log.name).write_bytes(said)
+                write_whole(self._folder / "logs" / process.log.name, said)
 
     def _begin(self) -> None:
         """Starts the load and the job, and warms up until the measured part begins."""

@@ -15,6 +15,7 @@ from labkit.live.broker import Topics
 from labkit.live.generator import BAD, LANES
 from labkit.live.plan import Plan
 from labkit.live.processes import Part
+from labkit.paths import write_whole
 from labkit.readers import kafka
 
 FIGURES = ("flow", "speed", "flow2", "speed2")
@@ -83,12 +84,14 @@ class Traffic(Part):
         """Read back from the broker, which alone knows when it appended each."""
         schema = _INPUT.append(pa.field("appended", "int64"))
         unread = b'{"site":0,"lane":%d,"second":0}' % LANES  # the bad record, as its key has it
-        with kafka.reading(self._address) as client, pq.ParquetWriter(path, schema, compression="zstd") as file:
+        packed = io.BytesIO()
+        with kafka.reading(self._address) as client, pq.ParquetWriter(packed, schema, compression="zstd") as file:
             for topic in (f"{self._job}-flow", f"{self._job}-speed"):
                 for batch in filter(None, kafka.batches(client, topic, kafka.ranges(client, topic))):
                     text = b"\n".join([message.value() or b"" for message in batch]).replace(BAD, unread)
                     times = pa.array([message.timestamp()[1] for message in batch], pa.int64())
                     file.write_table(_parsed(text, _INPUT).append_column("appended", times))
+        write_whole(path, packed.getvalue())
 
     def _tidy(self) -> None:
         self.halt()
