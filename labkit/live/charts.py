@@ -11,13 +11,13 @@ from labkit.api.trace import Trace
 from labkit.core import Query, plural, printable
 from labkit.drawing.axis import TimeAxis
 from labkit.drawing.theme import AMBER, BLUE, FAINT, GREEN, INK, QUIET, RED, Mark
+from labkit.live import faults
 from labkit.live.evaluation import Evaluation, span
 from labkit.views.figure import Figure, figure, legend, timeline
 
 WIDTH, HEIGHT = 400, 150  # of a run's panel
 DEMO_WIDTH, LINE, MAX_USERS = 760, 17, 12
 WINDOWS = 12  # how many lengths of a window the demo's chart goes back
-_EXTREMES = [("recovery", inf, "never recovers"), ("recovery", 0, "no outage"), ("catch_up", inf, "never catches up")]
 _LINES = {
     "latency": ("median latency to the broker", BLUE, [1, 0]),
     "read": ("to a read_committed reader", GREEN, [4, 2]),
@@ -126,7 +126,10 @@ def _outcome(run: Evaluation) -> str:
     words = [f"Of {expected}, {', '.join(counts)}" if counts else f"All {expected} are right"]
     if "sustainable" in figures:
         words.append(f"sustains {figures['sustainable']:,.0f}/s")
-    words += [text for name, seconds, text in _EXTREMES if figures.get(name) == seconds]
+    if figures.get("catch_up") == inf:
+        words.append("never catches up")
+    if "recovery" in figures:
+        words.append(faults.caption(figures["downtime"], figures["recovery"]))
     return "; ".join(words)
 
 

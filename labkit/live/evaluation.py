@@ -36,9 +36,9 @@ class Evaluation(msgspec.Struct):
         return {name: inf if figure is None else figure for name, figure in self.figures.items()}
 
 
-def span(seconds: float) -> str:
+def span(seconds: float, endless: str = "never") -> str:
     if seconds == inf:
-        return "never"
+        return endless
     return f"{seconds * 1000:.0f} ms" if 0 < seconds < 1 else f"{seconds:.1f} s"
 
 

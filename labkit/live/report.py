@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from math import inf
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from msgspec.structs import replace
 
 from labkit.core import BadInput, listing, plural
+from labkit.live import faults
 from labkit.live.evaluation import MOST_BEHIND, Evaluation, span
 from labkit.live.plan import EXACTLY_ONCE, FRAMEWORKS, RUNBOOKS, Plan
 from labkit.live.reference import VERDICTS
@@ -20,14 +20,8 @@ if TYPE_CHECKING:
     import altair as alt
 
 _SETTINGS = ("workload", "framework", "pipeline", "workers", "guarantee", "highly_available", "seconds")
-_SPANS = {  # in seconds
-    "first_output": "first output",
-    "catch_up": "caught up",
-    "absorb_median": "a burst takes",
-    "absorb_worst": "at worst",
-    "downtime": "downtime",
-    "recovery": "recovery",
-}
+_BURSTS = {"absorb_median": "a burst takes", "absorb_worst": "at worst"}
+_STARTUP = {"first_output": "first output", "catch_up": "caught up"}
 _LATENCY = {"latency_p50": "median", "latency_p95": "95%", "latency_p99": "99%"}
 _LATENCY |= {"read_p50": "to a reader: median", "read_p99": "to a reader: 99%"}
 
@@ -103,6 +97,8 @@ class Report(Shown):
                 yield pd.DataFrame([_shown(line) for line in lines])
         for label, run in self._runs.items():
             yield from (f"{label}: {remark}" for remark in _remarks(run))
+        if any(run.figures.get("recovery") is not None for run in self._runs.values()):
+            yield faults.RULE
         if any(run.plan.framework == "dstreams" and run.figures["wrong"] for run in self._runs.values()):
             yield "DStreams window by batch time: a record may land in the next window, and a backlog becomes one."
         if any(run.rungs for run in self._runs.values()):
@@ -115,8 +111,11 @@ class Report(Shown):
 def _shown(line: dict[Any, Any]) -> dict[str, str]:
     has = {name: figure for name, figure in line.items() if pd.notna(figure)}
     cells = {"run": has["run"]}
-    spans = _LATENCY if has["workload"] == "latency" else _SPANS
+    spans = _LATENCY if has["workload"] == "latency" else _STARTUP
     cells |= {title: span(has[name]) for name, title in spans.items() if name in has}
+    cells |= {title: span(has[name], "past the end") for name, title in _BURSTS.items() if name in has}
+    if "recovery" in has:
+        cells |= faults.cells(has["downtime"], has["recovery"])
     if "sustainable" in has:
         cells["sustains"] = f"{has['sustainable']:,.0f}/s"
     if "efficiency" in has:
@@ -135,25 +134,9 @@ def _remarks(run: Evaluation) -> Iterator[str]:
     if (behind := figures.get("behind") or 0) > MOST_BEHIND:
         yield f"the generator fell {span(behind)} behind its schedule, so at times it, or the broker, was the limit."
     if plan.runbook.fault:
-        yield " ".join(_after_the_fault(run))
+        yield faults.story(run)
     if plan.cluster:
         yield "CPU and memory are of the client alone, since the cluster is your own."
-
-
-def _after_the_fault(run: Evaluation) -> Iterator[str]:
-    plan, figures = run.plan, run.numbers
-    fault = next(at for at, kind, _ in run.events if kind == "fault")
-    states = [text.rstrip(".") for at, kind, text in run.events if kind == "state" and at >= fault]
-    if figures["restarts"]:
-        yield f"the job was restarted {plural(int(figures['restarts']), 'time')}."
-    else:
-        yield f"the job {states[-1] if states else 'carries on'}."
-    if figures["recovery"] == inf:
-        yield f"It had not recovered after {span(figures['watched'])}."
-    if figures["recovery"] == 0:
-        yield "Its results came no later than usual."
-    if plan.guarantee != EXACTLY_ONCE and plan.framework != "dstreams" and (figures["duplicated"] or figures["wrong"]):
-        yield "Work that is done again can write a result twice, or count a record twice."
 
 
 def _labels(plans: Sequence[Plan]) -> list[str]:
