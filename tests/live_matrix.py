@@ -9,9 +9,11 @@ from math import inf
 import pytest
 from clusters import EXACT, only_on_loopback, verdicts
 from confluent_kafka.admin import AdminClient
+from helpers import trace_of
 
+import labkit as lk
 from labkit import live
-from labkit.live import recordings
+from labkit.live import parts, recordings
 from labkit.live.broker import Topics
 from labkit.live.plan import FRAMEWORKS, PIPELINES, RUNBOOKS
 
@@ -118,3 +120,15 @@ def test_on_a_users_own_broker_as_it_ships(monkeypatch):
         assert_right(live.bench("latency", "kafka", length="10s", kafka=broker.address).figures.iloc[0])
         admin = AdminClient({"bootstrap.servers": broker.address})
         assert admin.list_consumer_groups().result().valid == []
+
+
+def test_on_a_broker_older_than_3_6(monkeypatch):
+    monkeypatch.setitem(parts._JARS, "broker", [("org.apache.kafka", "kafka_2.13", "3.5.2"), parts._LOGGER])
+    trace = trace_of("1/A 4102444800000/B")
+    with only_on_loopback(), live.Broker() as broker:
+        live.publish(trace, broker.address, "any-time")
+        assert lk.Trace.from_kafka(broker.address, "any-time") == trace
+        with live.FraudDemo(kafka=broker.address) as demo:
+            demo.publish(lk.example("trades"))
+            assert list(demo.alerts["key"]) == ["ana"]
+        assert_right(live.bench("latency", "kafka", length="10s", kafka=broker.address).figures.iloc[0])

@@ -16,6 +16,7 @@ import labkit as lk
 from labkit import live
 from labkit.core import BadInput, EngineTrouble, TraceWarning
 from labkit.engines import pool
+from labkit.live import broker
 from labkit.live.broker import Topics
 from labkit.live.processes import listens
 
@@ -24,8 +25,8 @@ pytestmark = pytest.mark.engines
 
 @pytest.fixture(scope="class")
 def address():
-    with only_on_loopback(), live.Broker() as broker:
-        yield broker.address
+    with only_on_loopback(), live.Broker() as own:
+        yield own.address
         pool.stop_all()  # the stepped engine's warm worker
 
 
@@ -58,6 +59,14 @@ class TestOnOneBroker:
             producer.flush()
             with pytest.raises(EngineTrouble, match="A record on stocks is not a trade"):
                 demo.results.head()
+
+    def test_a_broker_that_does_not_know_the_limit_on_timestamps_gets_its_older_name(self, address, monkeypatch):
+        """This broker knows only the newer name, so the two change places. live_matrix.py has an old broker."""
+        newer, older = broker._TIME_LIMIT, broker._OLD_TIME_LIMIT
+        monkeypatch.setattr(broker, "_TIME_LIMIT", older)
+        monkeypatch.setattr(broker, "_OLD_TIME_LIMIT", newer)
+        live.publish(trace := trace_of("1/A 4102444800000/B"), address, "any-time")
+        assert lk.Trace.from_kafka(address, "any-time") == trace
 
     def test_a_range_of_a_users_topic_is_read_and_nothing_is_committed(self, address):
         records = [(at % 2, 1000 * at, "shop", json.dumps({"paid": {"at": at - 1, "sum": at}})) for at in range(1, 7)]

@@ -1,6 +1,9 @@
 """Plans, the reference and the evaluation, on runs that are written out. No JVM starts."""
 
+import errno
 import json
+import re
+import socket
 from math import inf
 
 import numpy as np
@@ -12,10 +15,11 @@ import labkit as lk
 from labkit import live
 from labkit.cli import app
 from labkit.core import BadInput
-from labkit.live import reference
+from labkit.live import faults, recordings, reference
 from labkit.live.evaluation import recovery
 from labkit.live.plan import FRAMEWORKS, RUNBOOKS, plans
 from labkit.live.raw import PROCESS_COLUMNS, Clock, Manifest, Raw
+from labkit.readers.kafka import check_open
 
 ZERO = 1_700_000_000_000
 
@@ -53,7 +57,7 @@ def test_windows_are_on_append_time_and_a_change_needs_all_three():
     assert changes.to_numpy().tolist() == [[1000, 4000, 4, 0.5, 2, 0.25, 1]]
 
 
-def written(folder, workload="worker-failure", change=lambda outputs: outputs, behind=0, **settings):
+def written(folder, workload="worker-failure", change=lambda outputs: outputs, behind=0, restarts=0, **settings):
     """A run of 40 s in which each result is appended 0.6 s after its input, and read 0.2 s later."""
     plan = plans(workload, "flink", **{"rates": 200, "length": "40s", **settings})[0]
     seconds = range(-5, 46)
@@ -69,6 +73,7 @@ def written(folder, workload="worker-failure", change=lambda outputs: outputs, b
     events = pd.DataFrame([(fault, "fault", "Worker 2 is killed")] * bool(fault), columns=["time", "kind", "text"])
     clock = Clock(ZERO - 5000, ZERO, fault, ZERO + 45_000)
     manifest = Manifest(parameters=plan, machine="a test", cores=2, versions={}, timeouts={}, clock=clock)
+    manifest.restarts = restarts
     (folder / "raw").mkdir(parents=True)
     inputs.astype(float).astype(dict.fromkeys(("site", "lane", "second", "appended"), int)).to_parquet(
         folder / "raw" / "inputs.parquet"
@@ -79,6 +84,10 @@ def written(folder, workload="worker-failure", change=lambda outputs: outputs, b
 
 def figures(report, *names):
     return report.figures.loc[0, list(names)].tolist()
+
+
+def drawn(report):
+    return json.dumps(report.chart().to_dict(validate=False))
 
 
 def test_an_undisturbed_run(tmp_path):
@@ -99,9 +108,44 @@ def test_one_site_that_stalls_is_the_outage(tmp_path):
 def test_one_site_that_never_returns(tmp_path):
     report = written(tmp_path, change=lambda outputs: outputs[(outputs["site"] != 3) | (outputs["at"] < 10)])
     assert figures(report, "recovery", "downtime", "lost", "unfinished") == [inf, inf, 0, 30]
-    assert "never" in repr(report)
+    assert re.search(r"longest pause +recovery.*\n.* to the end +never ", repr(report))
+    assert "reports no failure. Results stopped, and had not come back when the run ended, 35.0 s" in repr(report)
+    assert "down to the end" in drawn(report)
     printed = CliRunner().invoke(app, ["evaluate", str(tmp_path), "--format", "json"]).stdout
     assert json.loads(printed)["figures"][0]["recovery"] is None
+
+
+def test_a_restart_that_leaves_results_fresh_shows_its_pause(tmp_path):
+    def pause(outputs):
+        return outputs.assign(seen=outputs["seen"].mask(outputs["at"] == 12, ZERO + 14_200))
+
+    report = written(tmp_path, change=pause, restarts=1)
+    assert figures(report, "recovery", "downtime", "restarts") == [0, 1.9, 1]
+    assert re.search(r"1\.9 s +stayed fresh ", repr(report))
+    story = "restarted 1 time. Results paused for at most 1.9 s, and stayed fresh: up to 2.6 s old, against 1.7 s"
+    assert story in repr(report)
+    assert "longest pause 1.9 s, stayed fresh" in drawn(report)
+
+
+def test_results_that_come_but_stay_stale_are_not_called_down(tmp_path):
+    report = written(tmp_path, change=lambda it: it.assign(seen=it["seen"].mask(it["at"] >= 10, it["seen"] + 3000)))
+    assert figures(report, "recovery", "downtime") == [inf, 4]
+    assert "paused for at most 4.0 s, but were still stale when the run ended" in repr(report)
+    assert "longest pause 4.0 s, stale to the end" in drawn(report)
+
+
+def test_the_words_of_each_recorded_failure_follow_its_figures():
+    runs = [run for run in recordings.known().values() if run.plan.runbook.fault]
+    assert len(runs) == 16
+    for run in runs:
+        downtime, recovery, story = run.numbers["downtime"], run.numbers["recovery"], faults.story(run)
+        assert ("had not come back" in story) == (downtime == inf) == (run.numbers["unfinished"] > 0)
+        assert ("stayed fresh" in story) == (recovery == 0)
+        assert ("restarted" in story) == (run.numbers["restarts"] > 0)
+        if downtime < inf:
+            assert f"at most {downtime:.1f} s" in story
+            after, before = map(float, re.findall(r"up to (\S+) s old, against (\S+) s", story)[0])
+            assert (after > before + max(1, before / 4)) == (f"fresh again {recovery:.1f} s" in story)
 
 
 def test_lost_duplicated_and_wrong_are_each_counted_once(tmp_path):
@@ -142,6 +186,23 @@ def test_a_changed_file_is_refused(tmp_path):
         live.evaluate(tmp_path)
 
 
+def test_a_full_disk_leaves_a_runs_files_as_they_were(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    written(tmp_path)
+    before, raw = files(), Raw.read(tmp_path)
+    raw.outputs = raw.outputs.head(1)
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        raw.write(tmp_path)
+    assert len(before) == 6
+    assert files() == before
+
+
 def test_a_matrix_resumes(tmp_path):
     settings = {"rates": 200, "length": "40s", "guarantees": "at-least-once"}
     written(tmp_path / plans("worker-failure", "flink", **settings)[0].name, **settings)
@@ -179,6 +240,54 @@ def test_what_does_not_apply_says_so():
 def test_bad_input_is_refused_before_anything_starts(workload, settings, message):
     with pytest.raises(BadInput, match=message):
         live.bench(workload, "flink", **settings)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: live.bench("latency", "flink", rate=1000), "no setting 'rate'. Did you mean rates?"),
+        (lambda: live.bench("latency", "flink", foldr="runs"), "Did you mean folder?"),
+        (lambda: live.bench("latency", framework="flink"), "Did you mean frameworks?"),
+        (lambda: live.bench("latency", "flink", zzz=1), "It takes workload, frameworks, folder, pipelines, rates, "),
+        (lambda: live.evaluate(folders="runs"), "Did you mean folder?"),
+        (lambda: live.publish(lk.example("trades"), "", apend=True), "Did you mean append?"),
+        (lambda: live.FlinkCluster(worker=1), "Did you mean workers?"),
+        (lambda: live.SparkCluster(high_availability=True), "Did you mean highly_available?"),
+        (lambda: live.FraudDemo(dealy="1s"), "Did you mean delay?"),
+        (lambda: live.Broker(port=1), "It takes none."),
+    ],
+)
+def test_an_unknown_setting_gets_the_nearest_name(call, message):
+    with pytest.raises(BadInput, match=re.escape(message)):
+        call()
+
+
+@pytest.fixture
+def closed():
+    """The address of a port that is ours, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda address: lk.Trace.from_kafka(address, "orders"),
+        lambda address: lk.Trace.from_kafka(f"{address}, {address}", "orders"),
+        lambda address: live.publish(lk.example("trades"), address),
+        lambda address: live.FraudDemo(kafka=address).start(),
+        lambda address: live.bench("latency", "flink", kafka=address),
+    ],
+)
+def test_a_closed_port_is_reported_without_waiting_for_a_broker(call, closed):
+    with pytest.raises(BadInput, match=f"No Kafka broker answers at {closed}.*: the port is closed"):
+        call(closed)
+
+
+def test_one_open_port_among_several_is_enough(closed):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        assert check_open(f"{closed},127.0.0.1:{server.getsockname()[1]}") is None
 
 
 @pytest.mark.slow

@@ -18,12 +18,15 @@ from labkit.live.plan import FRAMEWORKS, Plan, Several, plans
 from labkit.live.raw import Raw
 from labkit.live.report import Report
 from labkit.live.runner import Runner, Watcher
+from labkit.live.settings import checks_settings
+from labkit.readers.kafka import check_open
 
 _DRAWING_SHARE = 0.1  # of a core that drawing may take from the job
 
 Folder = str | os.PathLike[str]
 
 
+@checks_settings(passed_to=plans)
 def bench(workload: str, frameworks: Several, *, folder: Folder | None = None, **settings: Any) -> Report:
     """Run a workload on real clusters, once for each combination of the settings. A run takes about two minutes.
 
@@ -52,10 +55,12 @@ def bench(workload: str, frameworks: Several, *, folder: Folder | None = None, *
         settings["length"] = settings.get("length") or recordings.length(workload)
         wanted = [plan for plan in plans(workload, frameworks, **settings) if not plan.refusal()]
         return Report(recordings.recorded(wanted), skipped, recorded=True)
-    for part in needed:
-        parts.prepared(f"The live {part}", parts.install, part)
     with ExitStack() as stack:
         home = Path(folder or stack.enter_context(tempfile.TemporaryDirectory())).expanduser()
+        if settings.get("kafka") and not all(_finished(home / plan.name) for plan in wanted):
+            check_open(settings["kafka"])  # before minutes go on downloads
+        for part in needed:
+            parts.prepared(f"The live {part}", parts.install, part)
         runs = []
         for number, plan in enumerate(wanted, 1):
             name = f"{plan.runbook.title}, {FRAMEWORKS[plan.framework]}"
@@ -69,6 +74,7 @@ def bench(workload: str, frameworks: Several, *, folder: Folder | None = None, *
     return Report(runs, skipped)
 
 
+@checks_settings()
 def evaluate(folder: Folder) -> Report:
     """The figures of the runs in a folder, worked out afresh from their raw files. It needs no Java."""
     home = Path(folder).expanduser()
@@ -91,6 +97,10 @@ def _parts(plan: Plan) -> list[str]:
     return needed
 
 
+def _finished(folder: Path) -> bool:
+    return (folder / "manifest.json").exists()
+
+
 def _run(plan: Plan, home: Path, name: str) -> Evaluation:
     folder = home / plan.name
     with ExitStack() as stack:
@@ -102,7 +112,7 @@ def _run(plan: Plan, home: Path, name: str) -> Evaluation:
         except OSError as error:
             raise BadInput(f"Cannot write to {home}: {error.strerror}.") from None
         watcher = stack.enter_context(_watching(name))
-        if not (folder / "manifest.json").exists():
+        if not _finished(folder):
             Runner(plan, folder, watcher).run()
         watcher("checking the output", None)
         return evaluation(Raw.read(folder), folder)

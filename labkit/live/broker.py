@@ -12,6 +12,7 @@ from confluent_kafka.cimpl import NewTopic
 from labkit.core import BadInput
 from labkit.live import parts
 from labkit.live.processes import LOOPBACK, Part, free_port, listens, ticks, wait_for
+from labkit.live.settings import checks_settings
 from labkit.readers.kafka import PATIENCE, asking, check_topic, client_settings
 
 BROKER_TIMEOUTS = {
@@ -35,13 +36,17 @@ _SINGLE_NODE = {
 }
 # A topic can have no label, so an odd value of a harmless setting says that the lab made it.
 _MARK = ("file.delete.delay.ms", "60013")
-_ANY_TIME = {"retention.ms": "-1", "message.timestamp.after.max.ms": str(2**63 - 1)}  # a trace may be dated 1970
+# A trace may be dated 1970, or next year. Kafka 3.6 renamed the limit on that, and a broker refuses an unknown name.
+_TIME_LIMIT, _OLD_TIME_LIMIT = "message.timestamp.after.max.ms", "message.timestamp.difference.max.ms"
+_NO_LIMIT = str(2**63 - 1)
 
 
 class Broker(Part):
     """A real Kafka broker, on a free port of loopback. Its data goes when it stops."""
 
-    _port = 0
+    @checks_settings()
+    def __init__(self) -> None:
+        self._port = 0
 
     @property
     def address(self) -> str:
@@ -87,16 +92,25 @@ class Topics:
         """`stamped` makes a record's timestamp the time at which the broker appended it."""
         check_topic(name)
         self.partitions()  # a broker that is not there shows sooner so
-        config = dict([_MARK]) | _ANY_TIME | {"message.timestamp.type": "LogAppendTime" if stamped else "CreateTime"}
+        config = dict([_MARK])
+        config |= {"retention.ms": "-1", "message.timestamp.type": "LogAppendTime" if stamped else "CreateTime"}
         with asking(self.address):
             try:
-                self._admin.create_topics([NewTopic(name, partitions, config=config)])[name].result()
+                self._create(name, partitions, config | {_TIME_LIMIT: _NO_LIMIT})
             except KafkaException as error:
-                if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                if error.args[0].code() != KafkaError.INVALID_CONFIG:
                     raise
-                raise BadInput(f"{self.address} has a topic {name!r} already, and the lab leaves it alone.") from None
+                self._create(name, partitions, config | {_OLD_TIME_LIMIT: _NO_LIMIT})
         self._made.append(name)
         wait_for(f"the topic {name}", lambda: name in self.partitions(), seconds=PATIENCE)
+
+    def _create(self, name: str, partitions: int, config: dict[str, str]) -> None:
+        try:
+            self._admin.create_topics([NewTopic(name, partitions, config=config)])[name].result()
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                raise
+            raise BadInput(f"{self.address} has a topic {name!r} already, and the lab leaves it alone.") from None
 
     def is_the_labs(self, topic: str) -> bool:
         with asking(self.address):
@@ -107,6 +121,8 @@ class Topics:
 
     def remove(self, job: str) -> None:
         """Those that were made here, and the topics and groups that the job of this unique name made for itself."""
+        if not self._made:  # then no job ran, and a broker that does not answer is not waited for again
+            return
         with suppress(BadInput, KafkaException):  # the broker has gone, and an earlier error says so
             names = [name for name in self.partitions() if name in self._made or name.startswith(f"{job}-")]
             if names:

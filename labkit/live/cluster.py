@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from labkit.core import BadInput
 from labkit.live import parts
 from labkit.live.processes import LOOPBACK, Part, Process, free_port, listens, wait_for
+from labkit.live.settings import checks_settings
 
 MAX_WORKERS = 8
 _ZOOKEEPER_TIMEOUTS = {"tickTime": 500, "maxSessionTimeout": 4000}
@@ -19,6 +20,7 @@ Job = dict[str, Any]  # the fields of Job.java
 class Cluster(Part):
     _TUNED: ClassVar[Mapping[str, object]]  # timeouts that suit a run of a minute
 
+    @checks_settings()
     def __init__(self, *, workers: int = 2, highly_available: bool = False, tuned: bool = True) -> None:
         """
         Args:

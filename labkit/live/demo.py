@@ -23,6 +23,7 @@ from labkit.live import parts, recordings
 from labkit.live.broker import Broker, Topics
 from labkit.live.processes import Part, ticks, wait_for
 from labkit.live.publish import publish
+from labkit.live.settings import checks_settings
 from labkit.live.streams import start_instance
 from labkit.model import Model, rules_of
 from labkit.readers import kafka
@@ -44,6 +45,7 @@ class FraudDemo(Part):
         kafka: The `HOST:PORT` of your own broker. The demo makes its two topics there, and removes them.
     """
 
+    @checks_settings()
     def __init__(self, window: str = "tumbling:10s", *, delay: Duration = 0, kafka: str | None = None) -> None:
         self.query = Query(window, delay=delay)
         self._kafka, self._name = kafka, f"labkit-{secrets.token_hex(5)}"

@@ -8,11 +8,13 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from labkit.api.trace import Trace
 from labkit.core import BadInput
 from labkit.live.broker import Topics
+from labkit.live.settings import checks_settings
 from labkit.readers.kafka import ORDER, PATIENCE, asking, check_topic, client_settings
 
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
+@checks_settings()
 def publish(trace: Trace, address: str, topic: str = "stocks", *, append: bool = False) -> None:
     """Write each row as a JSON record, with the row's key and time as the record's. `Trace.from_kafka` reads it back.
 

@@ -4,6 +4,7 @@ import heapq
 import logging
 import re
 import secrets
+import socket
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -19,6 +20,7 @@ from labkit.readers.options import Options
 from labkit.readers.table import Table, check_size
 
 PATIENCE = 15  # seconds
+_KNOCK = 3  # seconds; Windows takes two to say that a port is closed
 ORDER = "labkit-order"  # the header of a row that the lab published. It names the topic, as jobs pass headers on.
 
 Moment = int | str | datetime | None
@@ -41,8 +43,31 @@ def check_topic(topic: str) -> None:
         raise BadInput(f"A topic's name has up to 249 letters, digits, dots, dashes and underscores, unlike {topic!r}.")
 
 
+def check_open(address: str) -> None:
+    """Kafka's client takes a closed port for a broker that will be back, and tries until its patience ends."""
+    client_settings(address)
+    reasons = [_why_closed(each.strip()) for each in address.rstrip(", ").split(",")]
+    if all(reasons):
+        raise BadInput(f"No Kafka broker answers at {address}: {reasons[0]}. Is it running, and at that address?")
+
+
+def _why_closed(place: str) -> str | None:
+    host, _, port = place.rpartition(":")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), _KNOCK).close()
+    except ConnectionRefusedError:
+        return "the port is closed"
+    except (socket.gaierror, UnicodeError):
+        return "the host is not known"
+    except OSError:
+        pass  # a slow or shaky network, on which the client may do better
+    return None
+
+
 @contextmanager
 def asking(address: str) -> Iterator[None]:
+    """Around any call to a broker. What goes wrong there becomes bad input."""
+    check_open(address)
     try:
         yield
     except KafkaException as error:

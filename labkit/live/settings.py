@@ -1,0 +1,46 @@
+"""A misspelt setting is bad input, and the message has the nearest name."""
+
+import inspect
+from collections.abc import Callable
+from difflib import get_close_matches
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+from labkit.core import BadInput, listing
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+_Function = Callable[Arguments, Result]
+
+
+def checks_settings(
+    passed_to: Callable[..., object] | None = None,
+) -> Callable[[_Function[Arguments, Result]], _Function[Arguments, Result]]:
+    """A decorator. `passed_to` is the function that takes the decorated one's `**settings`."""
+
+    def decorate(function: _Function[Arguments, Result]) -> _Function[Arguments, Result]:
+        known = _names(function)
+        if passed_to:
+            known += [name for name in _names(passed_to) if name not in known]
+
+        @wraps(function)
+        def checked(*arguments: Arguments.args, **settings: Arguments.kwargs) -> Result:
+            for name in settings:
+                if name not in known:
+                    raise BadInput(f"There is no setting {name!r}. {_advice(name, known)}")
+            return function(*arguments, **settings)
+
+        return checked
+
+    return decorate
+
+
+def _names(function: Callable[..., object]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [each.name for each in parameters if each.kind != each.VAR_KEYWORD and each.name != "self"]
+
+
+def _advice(name: str, known: list[str]) -> str:
+    if nearest := get_close_matches(name.lower(), known, 1):
+        return f"Did you mean {nearest[0]}?"
+    return f"It takes {listing(known, most=len(known)) or 'none'}."
