@@ -7,14 +7,14 @@ import sys
 
 import psutil
 import pytest
-from clusters import EXACT, listening, only_on_loopback, verdicts
+from clusters import EXACT, NO_TRADES, ODD_TRADES, listening, only_on_loopback, verdicts
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
 from helpers import gone, trace_of, wait_for
 
 import labkit as lk
 from labkit import live
-from labkit.core import BadInput, EngineTrouble, TraceWarning
+from labkit.core import BadInput, TraceWarning
 from labkit.engines import pool
 from labkit.live import broker
 from labkit.live.broker import Topics
@@ -52,13 +52,17 @@ class TestOnOneBroker:
         with pytest.warns(TraceWarning, match="Only some of the traces"):
             assert lk.Trace.from_kafka(address, "mixed") == trace_of("1/A 2/B 3/A 4/B")
 
-    def test_a_record_that_is_no_trade_is_named(self, address):
+    def test_a_record_that_is_no_trade_is_skipped_with_a_warning(self, address):
         with live.FraudDemo(kafka=address) as demo:
             producer = Producer({"bootstrap.servers": address})
-            producer.produce("stocks", "hello", "eve")
+            for key, value in [*NO_TRADES, *ODD_TRADES, NO_TRADES[0]]:
+                producer.produce("stocks", value, key)
             producer.flush()
-            with pytest.raises(EngineTrouble, match="A record on stocks is not a trade"):
-                demo.results.head()
+            with pytest.warns(TraceWarning, match=f"Skipped {len(NO_TRADES) + 1} records on stocks"):
+                results = demo.results
+            assert results[["key", "count", "total"]].to_numpy().tolist() == [["al", 3, 1.5]]
+            demo.trade("zoe")
+            assert demo.trades.times == (5, 6, 1000, 2000, 10_000, 10_000)
 
     def test_a_broker_that_does_not_know_the_limit_on_timestamps_gets_its_older_name(self, address, monkeypatch):
         """This broker knows only the newer name, so the two change places. live_matrix.py has an old broker."""

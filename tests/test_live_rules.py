@@ -301,18 +301,3 @@ def test_every_workload_has_a_labelled_recording(workload):
     assert "A recording" in json.dumps(report.chart().to_dict(validate=False))
     with pytest.raises(BadInput, match=r"no recording.*length=.[35]0s"):
         live.bench(workload, "flink", length="2min")
-
-
-@pytest.mark.parametrize(("user", "shares"), [(None, 1), (" ", 1), ("bo", float("nan")), ("bo", "ten"), ("bo", None)])
-def test_a_trade_needs_a_user_and_a_number(user, shares):
-    lk.configure(source="model")
-    with live.FraudDemo() as demo, pytest.raises(BadInput, match="A trade needs"):
-        demo.trade(user, shares)
-
-
-def test_the_demos_model_is_labelled():
-    lk.configure(source="model")
-    with live.FraudDemo() as demo:
-        demo.publish(lk.example("trades"))
-        assert demo.alerts[["key", "count", "source"]].to_numpy().tolist() == [["ana", 4, "model"]]
-        assert "a model of Kafka Streams" in json.dumps(demo.chart().to_dict(validate=False))

@@ -1,4 +1,4 @@
-"""The charts of runs by the second (how late results are, the load, and the CPU), and of the fraud demo."""
+"""The charts of runs by the second: how late results are, the load, and the CPU."""
 
 from collections.abc import Mapping, Sequence
 from math import inf
@@ -7,17 +7,12 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from labkit.api.trace import Trace
-from labkit.core import Query, plural, printable
-from labkit.drawing.axis import TimeAxis
 from labkit.drawing.theme import AMBER, BLUE, FAINT, GREEN, INK, QUIET, RED, Mark
 from labkit.live import faults
 from labkit.live.evaluation import Evaluation, span
-from labkit.views.figure import Figure, figure, legend, timeline
+from labkit.views.figure import Figure, figure
 
 WIDTH, HEIGHT = 400, 150  # of a run's panel
-DEMO_WIDTH, LINE, MAX_USERS = 760, 17, 12
-WINDOWS = 12  # how many lengths of a window the demo's chart goes back
 _LINES = {
     "latency": ("median latency to the broker", BLUE, [1, 0]),
     "read": ("to a read_committed reader", GREEN, [4, 2]),
@@ -131,44 +126,3 @@ def _outcome(run: Evaluation) -> str:
     if "recovery" in figures:
         words.append(faults.caption(figures["downtime"], figures["recovery"]))
     return "; ".join(words)
-
-
-def demo_chart(trace: Trace, results: pd.DataFrame, query: Query, limit: int, source: str) -> Figure:
-    """The latest trades of each user, above that user's closed windows. More than `limit` in one is an alert."""
-    every_trade = [(at, key) for at, key in zip(trace.times, trace.keys, strict=True) if key]
-    latest = max((at for at, _ in every_trade), default=0)
-    trades = [(at, key) for at, key in every_trade if at >= latest - WINDOWS * query.size]
-    users = sorted(list(dict.fromkeys(key for _, key in reversed(trades)))[:MAX_USERS])
-    first = min((at for at, _ in trades), default=0)
-    shown = results[results["key"].isin(users) & (results["end"] >= first)].sort_values(["start", "end"])
-    times = [first, latest, first + query.size, *shown["start"], *shown["end"]]
-    axis = TimeAxis.around([min(times), max(times)], DEMO_WIDTH, trace.when, 8, 56)
-
-    marks: list[Mark] = []
-    top = 0.0
-    for user in users:
-        marks += [{"mark": "counted", "x": axis.x(at), "y": top + 12} for at, key in trades[-2000:] if key == user]
-        marks.append({"mark": "note right", "x": axis.x(axis.low), "y": top + 12, "text": printable(user, 16)})
-        lanes: dict[int, float] = {}  # where each is free from, in pixels
-        per_pixel = (axis.high - axis.low) / DEMO_WIDTH
-        for window in shown[shown["key"] == user].to_dict("records"):
-            style = "alert" if window["alert"] else "span"
-            text = f"{window['count']}: alert" if window["alert"] else f"{window['count']}"
-            lane = next((at for at, free in lanes.items() if free <= window["start"] / per_pixel), len(lanes))
-            lanes[lane] = window["end"] / per_pixel + 10 + 7 * len(text)
-            y, end = top + 12 + LINE * (lane + 1), axis.x(max(window["end"], window["start"] + 2 * per_pixel))
-            tip = f"{printable(user, 40)}, {trace.when(window['start'])} to {trace.when(window['end'])}: {text}"
-            marks.append({"mark": style, "x": axis.x(window["start"]), "x2": end, "y": y, "y2": y, "tip": tip})
-            marks.append({"mark": f"{style} count", "x": end, "y": y, "text": text})
-        top += 24 + LINE * max(len(lanes), 1)
-        marks.append({"mark": "separator", "x": axis.x(axis.low), "x2": axis.x(axis.high), "y": top, "y2": top})
-    height = max(top, 40)
-    y_axis = alt.Y("y:Q", scale=alt.Scale(domain=[height, 0], nice=False), axis=None)
-    panel = timeline("demo", marks or [{"mark": "counted"}], axis, height, y_axis)
-    meanings = {"counted": "a trade", "span": "a closed window, with its count"}
-    key, samples = legend("legend", meanings | {"alert": f"more than {limit} trades: an alert"}, DEMO_WIDTH)
-    counts = {"trade": len(every_trade), "closed window": len(results), "alert": int(results["alert"].sum())}
-    title = ", ".join(plural(number, noun) for noun, number in counts.items())
-    chart = figure([panel, key], {"demo": marks, "legend": samples}, title, [f"{query}: {source}."], DEMO_WIDTH)
-    chart.usermeta = {"timings": True}
-    return chart

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -17,9 +18,11 @@ import psutil
 from filelock import FileLock, Timeout
 
 from labkit.core import BadInput, EngineTrouble
+from labkit.engines import progress
 from labkit.engines.common.tether import descendants, kill
 from labkit.engines.tools import DETACHED, find_jdk
 from labkit.live import parts
+from labkit.live.cells import Cell, running_cell
 from labkit.paths import cache_dir
 
 LOOPBACK = "127.0.0.1"
@@ -39,6 +42,9 @@ appender.out.name = out
 appender.out.layout.type = PatternLayout
 appender.out.layout.pattern = %d %p %c{1}: %m%n
 """
+
+_started: dict["Part", Cell] = {}  # the parts that a notebook's cells started, and have not stopped
+_say: ContextVar[Callable[[str], None]] = ContextVar("say", default=lambda _: None)  # is told what is waited for
 
 
 def free_port() -> int:
@@ -180,7 +186,22 @@ class Part:
         """Cleans up, while the processes still run."""
 
     def start(self) -> Self:
-        """For a notebook, where a `with` block cannot span cells."""
+        """For a notebook, where a `with` block cannot span cells. Run again, a cell first stops what it started."""
+        if self._group or not (cell := running_cell()):
+            return self.__enter__()
+        for part, starter in list(_started.items()):
+            if starter.name == cell.name and starter.run != cell.run:
+                part.stop()
+        with progress.working(f"Starting the {type(self).__name__}") as say:
+            silence = _say.set(say)
+            try:
+                self.__enter__()
+            finally:
+                _say.reset(silence)
+        _started[self] = cell
+        return self
+
+    def __enter__(self) -> Self:
         if not self._group:
             self._group = Processes()
             try:
@@ -191,15 +212,13 @@ class Part:
         return self
 
     def stop(self) -> None:
+        _started.pop(self, None)
         if self._group:
             try:
                 self._tidy()
             finally:
                 self._group.close()
                 self._group = None
-
-    def __enter__(self) -> Self:
-        return self.start()
 
     def __exit__(self, *_: object) -> None:
         self.stop()
@@ -208,6 +227,7 @@ class Part:
 def wait_for(what: str, ready: Callable[[], object], *needed: Process, seconds: float = START_SECONDS) -> None:
     """`what` completes "Waited for ...". It is an error if one of the processes ends first."""
     for _ in ticks(0.1, seconds):
+        _say.get()(f"waiting for {what}")
         ended = [process for process in needed if not process.alive]
         if ready():
             return

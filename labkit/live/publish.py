@@ -32,29 +32,40 @@ def publish(trace: Trace, address: str, topic: str = "stocks", *, append: bool =
         topics.make(topic, trace.partition_count)
     elif not append and not topics.is_the_labs(topic):
         raise BadInput(f"The lab did not make the topic {topic!r}. To write to it, say append=True (or --append).")
-    count, first = counts.get(topic, trace.partition_count), time.time_ns()
-    errors: list[KafkaError] = []
+    Writer(address).write(trace, topic, counts.get(topic, trace.partition_count))
 
-    def failed(error: KafkaError, _: Message) -> None:
-        errors.append(error)
 
-    settings = {"enable.idempotence": True, "message.timeout.ms": 2000 * PATIENCE, "delivery.report.only.error": True}
-    producer = Producer(client_settings(address) | settings | {"on_delivery": failed})
-    rows = trace.to_frame().to_dict("records")
-    with asking(address):
-        for at, (row, partition) in enumerate(zip(rows, trace.inputs, strict=True)):
-            if at % 10_000 == 0:  # so that the queue stays short, and a failure shows early
-                producer.flush()
-                if errors:
-                    break
-            producer.produce(
-                topic,
-                _encode(row),
-                row["key"].encode() or None,
-                partition % count,
-                timestamp=max(row["time"], 1),  # Kafka has no time below 0, and its client takes 0 for now
-                headers={ORDER: f"{topic} {first:020}{at:07}"},
-            )
-        producer.flush()
-        if errors:
-            raise KafkaException(errors[0])
+class Writer:
+    """A producer of traces."""
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+        settings = {"enable.idempotence": True, "message.timeout.ms": 2000 * PATIENCE}
+        self._producer = Producer(client_settings(address) | settings | {"delivery.report.only.error": True})
+
+    def write(self, trace: Trace, topic: str, partitions: int) -> None:
+        """Returns when the broker has every row."""
+        first, rows = time.time_ns(), trace.to_frame().to_dict("records")
+        errors: list[KafkaError | None] = []
+
+        def failed(error: KafkaError | None, _: Message) -> None:
+            errors.append(error)
+
+        with asking(self._address):
+            for at, (row, partition) in enumerate(zip(rows, trace.inputs, strict=True)):
+                if at % 10_000 == 0:  # so that the queue stays short, and a failure shows early
+                    self._producer.flush()
+                    if errors:
+                        break
+                self._producer.produce(
+                    topic,
+                    _encode(row),
+                    row["key"].encode() or None,
+                    partition % partitions,
+                    on_delivery=failed,
+                    timestamp=max(row["time"], 1),  # Kafka has no time below 0, and its client takes 0 for now
+                    headers={ORDER: f"{topic} {first:020}{at:07}"},
+                )
+            self._producer.flush()
+            if errors:
+                raise KafkaException(errors[0])

@@ -1,42 +1,53 @@
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.gson.Gson;
+import com.google.gson.GsonBuilder;
+import com.google.gson.JsonObject;
+import com.google.gson.Strictness;
 import java.math.BigDecimal;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.util.Map;
 import java.util.Properties;
 import org.apache.kafka.common.serialization.Serde;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.StreamsBuilder;
+import org.apache.kafka.streams.errors.LogAndContinueExceptionHandler;
 import org.apache.kafka.streams.kstream.Consumed;
 import org.apache.kafka.streams.kstream.Produced;
 
 /** Counts trades by user, with the very pipeline that the lab steps through, and marks a count above the limit. */
 public final class FraudJob {
-  static final Gson JSON = new Gson();
+  static final Gson JSON = new GsonBuilder().setStrictness(Strictness.STRICT).create();
+  static final long MAX_TIME = 100_000_000_000_000L;
+  static final BigDecimal MAX_SHARES = BigDecimal.TEN.pow(12);
 
   /** A tick has no key, and Kafka Streams would skip it and not move its clock. So it is counted under a key of its
    * own, and a user's key starts with a sign that keeps it apart. */
   static final Serde<String> USER = Serdes.serdeFrom(
       (topic, key) -> key.getBytes(UTF_8),
-      (topic, bytes) -> bytes == null ? Row.TICK : "=" + new String(bytes, UTF_8));
+      (topic, bytes) -> bytes == null || text(bytes).isBlank() ? Row.TICK : "=" + text(bytes));
 
+  /** It throws at a record that is no trade, which is then skipped. trades.py has the same rule. */
   static final Serde<Row> TRADE = Serdes.serdeFrom((topic, row) -> null, (topic, bytes) -> {
-    try {
-      Trade trade = JSON.fromJson(new String(bytes, UTF_8), Trade.class);
-      Row row = new Row();
-      row.time = trade.time;
-      row.value = trade.value.movePointRight(6).longValueExact();
-      return row;
-    } catch (RuntimeException notATrade) {
-      throw new IllegalArgumentException(
-          "A record on stocks is not a trade, such as {\"time\": 21000, \"value\": 10}. Start the demo again.");
+    JsonObject trade = JSON.fromJson(text(bytes), JsonObject.class);
+    BigDecimal shares = trade.has("value") ? trade.getAsJsonPrimitive("value").getAsBigDecimal() : BigDecimal.ONE;
+    Row row = new Row();
+    row.time = trade.getAsJsonPrimitive("time").getAsBigDecimal().longValueExact();
+    row.value = shares.movePointRight(6).longValueExact();
+    if (row.time < 0 || row.time > MAX_TIME || shares.abs().compareTo(MAX_SHARES) >= 0) {
+      throw new IllegalArgumentException("The trade is out of range.");
     }
+    return row;
   });
 
-  static class Trade {
-    Long time;
-    BigDecimal value = BigDecimal.ONE;
+  static String text(byte[] bytes) {
+    try {
+      return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+    } catch (CharacterCodingException notText) {
+      throw new IllegalArgumentException(notText);
+    }
   }
 
   static class Demo {
@@ -62,6 +73,7 @@ public final class FraudJob {
     Properties config = new Properties();
     config.putAll(Map.of("commit.interval.ms", "0", "max.poll.records", "1", "linger.ms", "0"));
     config.putAll(Map.of("session.timeout.ms", "6000", "heartbeat.interval.ms", "1000")); // its group is soon removable
+    config.put("deserialization.exception.handler", LogAndContinueExceptionHandler.class);
     Instance.run(demo.name, demo.kafka, builder, config);
   }
 }
