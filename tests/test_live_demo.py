@@ -1,6 +1,7 @@
 """The fraud demo with the model standing in. test_live.py has it on a real broker."""
 
 import json
+import re
 import time
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -151,3 +152,45 @@ def test_the_notebook_takes_a_trade_after_any_cell(capsys):
                 names["demo"].trade("bo")
     names["demo"].stop()
     assert "Both closed the same 9 windows" in capsys.readouterr().out
+
+
+@pytest.mark.engines
+def test_the_panel_in_jupyterlab(page):
+    """The notebook is run only as far as the panel. JupyterLab shows no widget after a reload if any later cell
+    still has a picture or a table from another machine, since it then does not trust the notebook.
+    """
+
+    def press(name):
+        panel.get_by_role("button", name=name).click()
+
+    def run(code):
+        page.locator(".jp-CodeCell .cm-content", has_text=code).last.click()
+        page.keyboard.press("Control+Enter")
+
+    expect.set_options(timeout=120_000)
+    panel = page.locator(".labkit-demo")
+    with jupyter(LABKIT_AUTO="model") as server:
+        page.set_viewport_size({"width": 1366, "height": 2500})
+        page.goto(server.url_of(NOTEBOOK.name))
+        page.get_by_text("| Idle").wait_for(timeout=120_000)
+        for code in ("tumbling:10s", "import labkit", "FraudDemo(window)", re.compile("^demo$")):
+            run(code)
+        expect(panel).to_contain_text("The clock waits for a trade at 100.0 s.")
+        for _ in range(3):
+            press("bo trades")
+        page.keyboard.press("Enter")
+        expect(panel).to_contain_text("4: alert once closed")
+
+        with page.expect_response(lambda response: response.request.method == "PUT" and "/contents/" in response.url):
+            page.keyboard.press("Control+s")
+        page.reload()
+        press("Close all windows")
+        expect(panel).to_contain_text("20 trades, 9 closed windows, 2 alerts")
+
+        run("FraudDemo(window)")
+        expect(panel).to_contain_text(STOPPED)
+        run(re.compile("^demo$"))
+        expect(panel).to_contain_text("16 trades")
+        press("Stop")
+        expect(panel).to_contain_text(STOPPED)
+        expect(panel.get_by_role("button", name="bo trades")).to_be_disabled()

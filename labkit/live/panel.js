@@ -15,7 +15,8 @@ function render({ model, el }) {
   const picture = add(el, "div", "overflow-x: auto");
   el.classList.add("labkit-demo", "mathjax_ignore");
   el.style.color = "var(--jp-ui-font-color1)";
-  el.dataset.lmSuppressShortcuts = "true"; // or the notebook would take Enter from a button
+  // Or the notebook would take Enter from a button. Its other keys, such as the one that saves, still work.
+  bar.addEventListener("keydown", (event) => event.key === "Enter" && !event.shiftKey && event.stopPropagation());
   clock.role = "timer";
   problem.role = "alert";
 
