@@ -237,3 +237,47 @@ def test_rows_lost_after_a_jobs_output_stops(tmp_path):
     assert "The job lost 3 rows" in repr(found)
     assert "the output itself cannot show it" in repr(found)
     assert "Row 4 (time 90000), of another key, B" in repr(found)
+
+
+def diagnosed(tmp_path, rows, output):
+    (tmp_path / "out.txt").write_text(output)
+    return lk.diagnose(lk.Trace.parse(rows), tmp_path / "out.txt", engines="flink-model,kafka-model")
+
+
+def test_no_zone_is_invented_to_hide_a_late_row(tmp_path):
+    rows = "".join(
+        f"2024-05-31 {at},{key}\n" for at, key in [("10:20", "A"), ("10:30", "A"), ("11:05", "B"), ("10:55", "A")]
+    )
+    found = diagnosed(tmp_path, rows, "key,start,end,count\nA,2024-05-31 10:00,2024-05-31 11:00,2\n")
+    assert (found.candidates["shift"][0], found.lost.row.tolist()) == (0, [4])
+    assert found.lost.within_output.tolist() == [True]
+
+
+def test_a_changelogs_withdrawals_do_not_hide_that_it_reports_early(tmp_path):
+    lines = ["+I,0,10,1", "-U,0,10,1", "+U,0,10,2", "+I,10,20,1"]
+    found = diagnosed(tmp_path, "1\n2\n12\n", "\n".join(["op,start,end,count", *lines]))
+    assert found.candidates.report[0] == "transient"
+    assert "earlier lines do not" not in repr(found)
+
+
+def test_an_output_that_was_cut_off_gets_a_hint(tmp_path):
+    found = diagnosed(
+        tmp_path, "1\n12\n23\n34\n45\n46\n", "start,end,count\n0,10,1\n10,20,1\n20,30,1\n30,40,1\n40,50,1\n"
+    )
+    assert not found.explained
+    assert "remove the windows that start at 40 or later" in repr(found)
+
+
+def test_sparks_name_for_a_total_is_compared(tmp_path):
+    output = "key,start,end,count,sum(amount)\nA,0,10,2,{}\nA,10,20,1,1\n"
+    explained = [diagnosed(tmp_path, "1,A,2\n2,A,3\n12,A,1\n", output.format(total)).explained for total in (5, 99)]
+    assert explained == [True, False]
+
+
+def test_the_console_consumers_plain_output_with_its_closing_line():
+    assert lk.Trace.parse('{"ts":1}\n{"ts":2}\nProcessed a total of 2 messages\n').times == (1, 2)
+
+
+def test_a_key_that_is_json_before_its_value():
+    trace = lk.Trace.parse('{"id":1}:{"ts":5}\n{"id":2}:{"ts":7}\n', key="key.id")
+    assert (trace.times, trace.keys) == ((5, 7), ("1", "2"))

@@ -122,7 +122,7 @@ def test_why_of_a_row():
 
 def test_why_of_a_time_tells_of_the_windows_around_it():
     run = lk.run(trace_of("2 17 12 55"), "tumbling:10", engines="flink-model")
-    assert run.why("A", 14).endswith(run.why("A", 10))
+    assert run.why("A", 10) in run.why("A", 14)
     assert "Windows count from time 0, in steps of 10 ms" in run.why("A", 14)
     assert "(or --offset 4)" in run.why(start=14)
     assert "emits nothing for an empty window. Nearest in time: rows 2, 3 and 4" in run.why("A", 30)
@@ -154,5 +154,6 @@ def test_days_that_run_from_eight_get_the_offset_that_mends_them():
     assert [trace.when(start)[-8:] for start in mended.results.start] == ["00:00:00", "00:00:00"]
     assert "1970" not in repr(mended) + repr(lk.run(trace, "tumbling:1h", engines="flink-model"))
     assert "--offset 30min" in repr(lk.run(replace(trace, zone="Asia/Kolkata"), "tumbling:1h", engines="flink-model"))
+    assert "--offset -8h" in repr(lk.run(trace, lk.Query("tumbling:1d", offset="8h"), engines="flink-model"))
     berlin = lk.run(replace(trace, zone="Europe/Berlin"), "tumbling:1d", engines="flink-model")
     assert "only until the clocks change" in repr(berlin)

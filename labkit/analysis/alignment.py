@@ -8,13 +8,15 @@ from labkit.core.catalog import Request
 
 def off_local_time(trace: Trace, query: Query) -> str:
     """A note if hours or days do not begin where the trace's own zone has them begin; otherwise blank."""
-    if not query.windowing.on_grid or query.offset or not (ahead := _ahead_of_utc(trace, trace.earliest)):
+    if not query.windowing.on_grid or not (ahead := _ahead_of_utc(trace, trace.earliest)):
+        return ""
+    if query.offset not in (0, ahead):  # the zone's own is a slip of the sign, and any other is meant
         return ""
     day = UNITS["d"]
     follows_days = day % query.slide == 0 or query.slide % day == 0
-    if not follows_days or ahead % query.slide == 0:
+    if not follows_days or (query.offset + ahead) % query.slide == 0:
         return ""
-    first = trace.earliest - trace.earliest % query.slide
+    first = trace.earliest - (trace.earliest - query.phase) % query.slide
     return (
         f"Windows count from 1970 in UTC, so in {trace.when.zone} they start at times such as {trace.when(first)}. "
         f"To count from midnight there, {_advice(trace, query, -ahead, trace.earliest)}"
@@ -30,7 +32,7 @@ def off_grid(trace: Trace, query: Query, start: int) -> str:
         offset = -ahead  # the same grid, as people know it from their zone
     return (
         f"Windows count from {origin}{shifted}, in steps of {spell(query.slide, ' ')}, whenever the first row comes. "
-        f"For one that starts there, {_advice(trace, query, offset, start)}"
+        f"If you expected one to start at {trace.when(start)}, {_advice(trace, query, offset, start)}"
     )
 
 

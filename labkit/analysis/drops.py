@@ -4,6 +4,7 @@ from labkit.analysis.forecast import Forecast
 from labkit.analysis.keeping import last_watermark, remedy
 from labkit.core import capitalised, exactly, plural, printable
 from labkit.model import Refusal
+from labkit.model.watermark import runs_apart
 
 
 def why_dropped(model: Forecast, row: int, start: int | None = None) -> str:
@@ -95,9 +96,11 @@ def _remedy(model: Forecast, row: int) -> str:
     if not (found := remedy(model, row)):
         return "No delay would have kept the row, since the watermark starts at 0"
     where = " in all its windows" if model.rules.windowing.windows_a_row > 1 else ""
+    if runs_apart(model.trace, model.rules) and model.trace.keys[row - 1] in model.trace.spread_keys:
+        where += " for its own partition, whose result another's may overwrite,"
     delay = exactly(found.delay)
     if delay.count(" ") > 1:
         delay += f" ({found.delay:,} ms)"
     if found.is_smallest:
         return f"The smallest delay that keeps the row{where} is {delay}"
-    return f"A delay of {delay} keeps the row{where}; a shorter one may do too"
+    return f"A delay of {delay} keeps the row{where.rstrip(',')}; a shorter one may do too"

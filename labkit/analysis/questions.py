@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from labkit.analysis.alignment import off_grid, off_local_time
 from labkit.analysis.analysis import Analysis
+from labkit.analysis.causes import UNEXPLAINED
 from labkit.analysis.results import holding_any
 from labkit.analysis.story import grouped, has_story, story
 from labkit.core import BadInput, listing, plural, printable, spell
@@ -47,7 +48,8 @@ def about_time(run: Analysis, key: str | None, time: int, end: int | None = None
 
 def _fate(run: Analysis, engine: str, row: int) -> Iterator[str]:
     verdict, windowing = run.verdicts[engine][row], run.outcomes[engine].rules.windowing
-    yield f"It is {verdict}: {run.reasons(engine, {row: verdict})[row]}."
+    reason = run.reasons(engine, {row: verdict})[row]
+    yield f"It is {verdict}: {'no model of this engine says why' if reason == UNEXPLAINED else reason}."
     if results := list(holding_any(run.results[engine].all, {row})):
         labels = (f"{windowing.label(*run.trace.when.ends(each.start, each.end))} = {each.count}" for each in results)
         yield f"It is in {listing(labels)}."
@@ -63,16 +65,14 @@ def _other_length(run: Analysis, start: int, end: int) -> Iterator[str]:
 
 def _no_such_start(run: Analysis, key: str, time: int, end: int | None) -> Iterator[str]:
     trace, query, when = run.trace, run.query, run.trace.when
-    lead = f"No window of key {printable(key)} starts at {when(time)}."
-    if query.windowing.on_grid and (time - query.phase) % query.slide:
-        lead += f" {off_grid(trace, query, time)}"
-    yield lead
-
+    yield f"No window of key {printable(key)} starts at {when(time)}."
     starts = _starts_around(run, key, time, time if end is None else max(end - 1, time))
     yield from (story(run, key, start) for start in starts[:MOST_TOLD])
     if len(starts) > MOST_TOLD:
         yield f"Other windows there start at {listing(map(when, starts[MOST_TOLD:]))}."
     if starts:
+        if query.windowing.on_grid and (time - query.phase) % query.slide:
+            yield off_grid(trace, query, time)
         return
     own = [row for row, each in enumerate(trace.keys, 1) if each == key]
     nearest = sorted(own, key=lambda row: abs(trace.times[row - 1] - time))[:MOST_TOLD]

@@ -91,9 +91,10 @@ class _Teller:
             yield from self._refusals(self.model, sorted(row for row in missed if self._operator(row) == operator))
             yield from (f"  {sentence}" for sentence in self._firing(emissions, operator))
         else:
-            steps = listing(dict.fromkeys(emission.step for emission in emissions))
+            steps = dict.fromkeys(emission.step for emission in emissions)
             why_not = "No model matches this engine here" if self.rules.known else "This engine has no profile"
-            yield f"  It was emitted at step {steps}. {why_not}, so no reasons are given."
+            emitted = f"It was emitted at {noun(len(steps), 'step')} {listing(steps)}"
+            yield f"  {emitted}. {why_not}, so no reasons are given."
         yield from self._overwritten(emissions)
 
     def _refused_near(self, model: Forecast, window: Emission) -> list[int]:

@@ -10,7 +10,7 @@ import pandas as pd
 from labkit.analysis.results import rows_in
 from labkit.api.comparison import Comparison
 from labkit.api.trace import public
-from labkit.core import MAIN, MS, BadInput, EngineWarning, Query, Trace, listing, plural, spell
+from labkit.core import MAIN, MS, BadInput, EngineWarning, NoRows, Query, Trace, listing, plural, spell
 from labkit.engines.choice import Engines, choose
 from labkit.readers.options import Options
 from labkit.readers.output import Columns, Source, check_names, read_output
@@ -52,12 +52,16 @@ class Diagnosis(Shown):
 
     @cached_property
     def lost(self) -> pd.DataFrame:
-        """`row, line, time, key, value`: the rows that the job lost. Empty if it is unexplained."""
+        """`row, line, time, key, value, within_output`: the rows that the job lost. Empty if it is unexplained.
+
+        Where `within_output` is false, the row is before or after the output, and only the settings say it was lost.
+        """
         trace, lines = self._best.trace, []
         for row in self._found.lost_rows if self.explained else ():
             place = trace.places[row - 1] if len(trace.places) else row
             lines.append((row, place, trace.times[row - 1], trace.keys[row - 1], trace.amount(trace.units[row - 1])))
-        return pd.DataFrame(lines, columns=["row", "line", "time", "key", "value"])
+        frame = pd.DataFrame(lines, columns=["row", "line", "time", "key", "value"])
+        return frame.assign(within_output=~frame["row"].isin(self._found.lost_outside() if lines else []))
 
     @cached_property
     def differences(self) -> pd.DataFrame:
@@ -86,13 +90,17 @@ class Diagnosis(Shown):
         yield " ".join(self._findings())
         table = self.lost if self.explained else self.differences.dropna(axis=1, how="all")
         if self.explained:
+            if unseen := found.lost_outside():
+                yield self._beyond_output(unseen)
+            else:
+                table = table.drop(columns="within_output")
             ending = f"; the first {_SHOWN}:" if len(table) > _SHOWN else "."
-            yield f"The job lost {plural(len(table), 'row')}{ending}"
+            yield f"The job lost {plural(len(table), 'row')}{', if those are its settings' if unseen else ''}{ending}"
+        else:
+            yield self._cut_off()
         if len(table):
             times = {name: table[name][:_SHOWN].map(when) for name in ("time", "start", "end") if name in table}
             yield table[:_SHOWN].assign(**times)
-        if self.explained and (unseen := found.lost_outside()):
-            yield self._beyond_output(unseen)
         yield " ".join([when.note if len(table) else "", *found.seen.notes]).strip()
 
     def _beyond_output(self, rows: list[int]) -> str:
@@ -100,8 +108,21 @@ class Diagnosis(Shown):
         (engine,) = run.finished
         reason = run.reasons(engine, {rows[0]: run.verdicts[engine][rows[0]]})[rows[0]]
         return (
-            f"Of the lost rows, the output's stretch of time leaves out {len(rows):,}. Those are lost by these "
-            f"settings; the output itself cannot show it. The first is {run.trace.name_rows(rows[0])}: {reason}."
+            f"These settings drop {plural(len(rows), 'row')} before or after the output, so the output itself cannot "
+            f"show it. The first is {run.trace.name_rows(rows[0])}: {reason}."
+        )
+
+    def _cut_off(self) -> str:
+        """A hint, if the output is right until its last few windows, and there only lacks rows."""
+        differences, starts = self.differences, sorted(start for _, start, _ in self._found.fitter.last)
+        first = differences["start"].min()
+        is_near_end = first > starts[0] and first >= starts[len(starts) * 3 // 4]
+        counts = zip(differences["count"], differences["nearest_count"], strict=True)
+        if not (is_near_end and all((count or 0) < (nearest or 0) for count, nearest in counts)):
+            return ""
+        return (
+            "It only lacks rows in its last windows, as if it was cut off while they were being written. "
+            f"If so, remove the windows that start at {self._best.trace.when(first)} or later, and ask again."
         )
 
     def _findings(self) -> Iterator[str]:
@@ -157,7 +178,11 @@ def diagnose(
     if not trace.key_names:
         raise BadInput("The trace has only ticks, so no job could count anything in it.")
     options = Options(zone=trace.zone or None, day_first=day_first, decimal=decimal)
-    written = read_output(output, columns, options, epoch=bool(trace.zone), keys=trace.key_names)
+    try:
+        written = read_output(output, columns, options, epoch=bool(trace.zone), keys=trace.key_names)
+    except NoRows as error:
+        advice = "To see why no window fires, run the input with flush=False (or --no-flush), and read the verdicts."
+        raise NoRows(f"{error} {advice}") from None
     check_names(columns, written)
     seen = observed(trace, written, given if window else None)
     checked(trace, seen.query)

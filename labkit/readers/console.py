@@ -11,7 +11,9 @@ from labkit.readers.table import Table
 
 _STAMPED = re.compile(r"^(CreateTime|LogAppendTime):(-?[0-9]+)(\t| *[^\w\s{\[]+ *| )", re.MULTILINE)
 _PRINTED = re.compile(r"^rowtime: ([^,\n]*), key: (.*?), value: (.*?)(?:, partition: ([0-9]+))?\s*$", re.MULTILINE)
-_KEYED = re.compile(r'>*((?:(?:Partition|Offset):[0-9]+\t)*[^"\t,;|]*?)( *[:\t,;|=] *)(\{\s*".*|null)\s*$')
+_KEYED = re.compile(
+    r'>*((?:(?:Partition|Offset):[0-9]+\t)*(?:\{[^{}]*\}|[^"\t,;|]*?))( *[:\t,;|=] *)(\{\s*".*|null)\s*$'
+)
 _WINDOWED_KEY = re.compile(r"\[(.*)@([0-9]+)/([0-9]+)?-?\]")  # as in [ana@60000/120000]
 _CHATTER = re.compile(
     r"\s*$|(\^C)?(Processed a total of|Topic printing ceased|Press CTRL-C)|\[[-0-9]{10} [0-9:,]+\] |>+\s*(\^C)?$"

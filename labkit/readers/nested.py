@@ -15,7 +15,7 @@ from labkit.readers.registry import without_prefix
 from labkit.readers.table import Table, check_size, position
 
 _SAMPLE = 1000  # records that settle which list holds the events
-_SPACE = re.compile(r"(?:\s|% .*)*")  # and kcat's own remarks
+_SPACE = re.compile(r"(?:\s|(?:% |\^?C?Processed a total of ).*)*")  # and the remarks of kcat and the console consumer
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)  # numbers stay as they were written
 
 Record = tuple[int, object]  # its place, and what it holds

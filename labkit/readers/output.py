@@ -1,6 +1,7 @@
 """A job's own output: a line for each result, in any format that a trace may have."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -69,6 +70,9 @@ def read_output(
     names = {role: given.get(role) or _first(table, role, _NAMES[role]) for role in _NAMES if role not in left_out}
     if len(keys) > 1 and "key" not in wanted and not names["key"]:
         names["key"] = _holding(table, keys, taken=list(names.values()))
+    sums = [title for title in table.header if re.fullmatch(r"sum\(.+\)", title, re.IGNORECASE)]  # as Spark names it
+    if len(sums) == 1 and "total" not in wanted and not names["total"]:
+        names["total"] = sums[0]
     for either in (("start", "end"), ("count", "total")):
         if not any(map(names.get, either)):
             titles, advice = listing(map(repr, table.header), most=30), how_to_name(either[0])

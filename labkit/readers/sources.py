@@ -12,6 +12,7 @@ from labkit.readers.options import Options
 from labkit.readers.table import Table, check_size, named, numbered
 
 _JSON = re.compile(r'(?:\s|% .*\n)*(\{|\[\s*([{\[\]"]|-?[0-9.]+\s*[,\]]))')
+_JSON_KEY = re.compile(r"\{[^{}]*\} *[:\t|] *\{")  # a record's key, and then its value
 
 
 def from_file(path: str | os.PathLike[str], options: Options) -> Table:
@@ -39,7 +40,7 @@ def _from_bytes(data: bytes, source: str, options: Options) -> Table:
         if data.startswith((b"{", b"CreateTime:", b"LogAppendTime:")) and registry.has_prefix(data):
             raise BadInput(f"{source}: {registry.ENCODED}") from None
         raise
-    if _JSON.match(text):
+    if _JSON.match(text) and not _JSON_KEY.match(text):
         check_size(text.count("}\n") + text.count("}\r"), source)
         records, place_word = nested.records_in(text, source)
         read = kcat.from_dump if kcat.is_dump(records) else nested.from_records

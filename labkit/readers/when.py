@@ -18,7 +18,10 @@ def read_time(when: When, dates: Dates, what: str) -> int:
     if re.fullmatch(r"-?[0-9]{1,18}", text):
         return int(text)
     local, zone_name = re.fullmatch(r"(.*?)(?: ([A-Z]{3,5}))?", text, re.DOTALL).groups()  # type: ignore[union-attr]
-    dated = f"{dates.day} {local}" if dates.day and re.match(r"[0-9]{1,2}:", local) else local
+    is_time_of_day = re.match(r"[0-9]{1,2}:", local)
+    if is_time_of_day and dates.zone and not dates.day:
+        raise BadInput(f"The trace spans several days, so {when!r} needs its date, as in 2024-05-31 14:30.")
+    dated = f"{dates.day} {local}" if dates.day and is_time_of_day else local
     with suppress(ValueError):
         at = pd.to_datetime(dated, format="ISO8601")
         if "-" in dated and not pd.isna(at):

@@ -92,7 +92,8 @@ class Fitter:
             past = least(lambda delay: early(delay) > firsts, first, fit.query.delay) or fit.query.delay + 1
             delay = roundest(first, max(past - 1, first))
             queries.append(fit.query.but(delay=delay, lateness=roundest(max(low - delay, 0), max(high - delay, 0))))
-        query = next((query for query in queries if self.lines(engine, query) == self.seen.lines), None)
+        wanted = _updates(self.seen.lines)
+        query = next((query for query in queries if _updates(self.lines(engine, query)) == wanted), None)
         return replace(fit, query=query, delays=None if query.lateness else fit.delays) if query else None
 
     def lines(self, engine: Engine, query: Query) -> Lines:
@@ -167,6 +168,11 @@ class Fitter:
             if (key, end or 0) > reach:
                 weight, reach = weight + self._size(windows[key, start, end]), (key, end or 0)
         return weight
+
+
+def _updates(lines: Lines) -> Lines:
+    """A changelog withdraws each line before it writes the next. That says nothing of the job's settings."""
+    return {window: [*(each for each in own[:-1] if each != _GONE), own[-1]] for window, own in lines.items()}
 
 
 def consumed(lines: Lines, adds: bool) -> dict[Window, Figures]:

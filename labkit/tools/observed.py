@@ -55,7 +55,8 @@ def observed(trace: Trace, output: Output, given: Query | None) -> Observed:
 
     lines, query = _windows(keys, output, given, notes)
     sample = [line for line in lines[:: len(lines) // 200 + 1] if line.key in times]
-    shift = min(_ZONES if trace.zone else [0], key=lambda shift: _misfit(sample, shift, query, times))
+    shifts = _ZONES if trace.zone and not _only_lacks_rows(sample, query, times) else [0]
+    shift = min(shifts, key=lambda shift: _misfit(sample, shift, query, times))
     lines = [line._replace(start=line.start - shift, end=line.end - shift) for line in lines]
     query = query or Query(f"session:{_gap(lines, times)}")
 
@@ -113,6 +114,18 @@ def _within_input(lines: list[Line], query: Query, trace: Trace, notes: list[str
     left_out = len(lines) - len(kept)
     notes.append(f"The output covers more time than the input, so {left_out:,} of its lines were not compared.")
     return kept
+
+
+def _only_lacks_rows(lines: Sequence[Line], query: Query | None, times: dict[str, list[int]]) -> bool:
+    """Whether late rows could explain the counts as the windows lie. Then a zone would only hide those rows."""
+    if not (query and query.windowing.on_grid):
+        return False
+    for line in lines:
+        own = times[line.key]
+        rows = bisect_right(own, line.start + query.size) - bisect_left(own, line.start)
+        if rows < (line.number or 1):
+            return False
+    return True
 
 
 def _misfit(lines: Sequence[Line], shift: int, query: Query | None, times: dict[str, list[int]]) -> tuple[int, int]:
