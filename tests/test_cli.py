@@ -101,7 +101,7 @@ def test_causes_reasons_and_stories():
     [
         ("3", "Row 3: time 12, key a:b"),
         ("row 3", "Row 3: time 12, key a:b"),
-        ("a:b:14", "No window of key a:b starts at 14."),
+        ("a:b:14", "No window of key a:b starts at 14, so"),
         ("a:b:5..20", "No window runs from 5 to 20"),
         ("a:b:[10, 20)", "Key a:b, the window that starts at 10"),
         ("10..20", "Key a:b, the window that starts at 10"),

@@ -281,3 +281,17 @@ def test_the_console_consumers_plain_output_with_its_closing_line():
 def test_a_key_that_is_json_before_its_value():
     trace = lk.Trace.parse('{"id":1}:{"ts":5}\n{"id":2}:{"ts":7}\n', key="key.id")
     assert (trace.times, trace.keys) == ((5, 7), ("1", "2"))
+
+
+def test_only_ksqls_wrapped_lines_are_joined():
+    spark = "+----+----+\n|TIME|USER|\n+----+----+\n|1000|anna|\n|2000|    |\n+----+----+\n"
+    assert lk.Trace.parse(spark, key="USER").times == (1000, 2000)
+    ksql = lk.Trace.parse("+-----+-----+\n|TIME |KEY  |\n+-----+-----+\n|1    |annab|\n|     |elle |\n|2    |bo   |\n")
+    assert ksql.keys == ("annabelle", "bo")
+    assert "Joined 1 line to the one above, as ksqlDB wraps a long cell." in ksql.notes
+
+
+@pytest.mark.parametrize("rule", ["|-|-|", "|:-:|--:|", "|  ---  |  ---  |"])
+def test_markdown(rule):
+    trace = lk.Trace.parse(f"| time | key |\n{rule}\n| 1 | Limit Reached |\n| 2 | - |\n")
+    assert (trace.keys, trace.notes) == (("Limit Reached", "-"), ())

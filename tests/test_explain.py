@@ -142,7 +142,7 @@ def test_the_story_of_a_window_that_never_fired_or_never_was():
     assert waiting.verdicts.reason[2] == "the trace ended before the watermark reached its window's end, 20"
     assert "makes no window that starts below 0" in recorded("negative-start").why("A", -4)
     assert "It refused row 2 (time 3)" in lk.run(trace_of("15 3"), "tumbling:10", engines="beam-model").why("A", 0)
-    assert recorded("boundary").why("A", 3).startswith("No window of key A starts at 3.")
+    assert recorded("boundary").why("A", 3).startswith("No window of key A starts at 3, so")
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ import labkit as lk
 from labkit import live
 from labkit.core import BadInput
 from labkit.live import processes
-from labkit.live.cells import Cell
+from labkit.live.notebook import Cell
 from labkit.live.panel import STOPPED
 from labkit.live.trades import read_trade
 

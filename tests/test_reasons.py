@@ -113,6 +113,7 @@ def test_why_of_a_row():
     answer = said(run.why(row=3))
     assert answer.startswith("Row 3: time 12, key A, line 4 of its file. Flink model It is counted: behind the")
     assert "It is in [10, 20) = 2. Storm model It is dropped: the row itself was behind the watermark, 17." in answer
+    assert "line" not in lk.run(lk.Trace.from_frame(run.trace.to_frame()), run.query, engines="flink-model").why(row=3)
     assert "it is a tick" in run.why(row=4)
     with pytest.raises(BadInput, match="no row 5: the trace has 4 rows"):
         run.why(row=5)
@@ -125,9 +126,14 @@ def test_why_of_a_time_tells_of_the_windows_around_it():
     assert run.why("A", 10) in run.why("A", 14)
     assert "Windows count from time 0, in steps of 10 ms" in run.why("A", 14)
     assert "(or --offset 4)" in run.why(start=14)
+    assert "offset" not in run.why("A", 12)
+    assert "(or --offset 5)" in run.why("A", 35, end=45)
     assert "emits nothing for an empty window. Nearest in time: rows 2, 3 and 4" in run.why("A", 30)
     sessions = lk.run(trace_of("2 9 15 55"), "session:10", engines="flink-model,kafka-model")
-    assert sessions.why("A", 12) == f"No window of key A starts at 12.\n\n{sessions.why('A', 2)}"
+    assert (
+        sessions.why("A", 12)
+        == f"No window of key A starts at 12, so this tells of those that hold that time.\n\n{sessions.why('A', 2)}"
+    )
     assert "No window there holds a row" in sessions.why("A", 40)
 
 

@@ -6,13 +6,24 @@ It changes no cause and no sentence, and a test holds it to that. To learn how c
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from math import gcd, inf
+from typing import NamedTuple
 
 from labkit.core import Trace
 from labkit.model import Rules, predict
 
 FEWEST_WINDOWS_A_ROW = 5  # with fewer, sorting the rows costs more than it saves
 FEWEST_ROWS = 1000
-_LEAVE_THE_WATERMARK = {"closed_end", "grid", "negative_starts", "late_test", "buffer"}
+_NO_EFFECT_ON_WATERMARK = {"closed_end", "grid", "negative_starts", "late_test", "buffer"}
+
+
+class Situation(NamedTuple):
+    """All that the operator asks of a row. Windows' edges cut time into stretches, which are numbered here."""
+
+    stretch: int  # of the row's time
+    reached: float  # the stretch of the watermark that it met
+    is_late: bool  # by its own time
+    stops_scans_up_to: int  # in a shared buffer, as a row far ahead does
+    is_behind_stop_up_to: int  # the same, for the furthest row before it
 
 
 def followers(trace: Trace, a: Rules, b: Rules, axes: Sequence[str]) -> dict[int, int]:
@@ -20,7 +31,7 @@ def followers(trace: Trace, a: Rules, b: Rules, axes: Sequence[str]) -> dict[int
     if len(trace) < FEWEST_ROWS or a.query.windows_a_row < FEWEST_WINDOWS_A_ROW or trace.earliest < 0:
         return {}
     each_row_shows = a.query.transient or any(x.in_complete_mode or x.profile.panes == "discarding" for x in (a, b))
-    if each_row_shows or len(set(axes) - _LEAVE_THE_WATERMARK) > 1:  # with two, a mix has a watermark of its own
+    if each_row_shows or len(set(axes) - _NO_EFFECT_ON_WATERMARK) > 1:  # with two, a mix has its own watermark
         return {}
     leaders: dict[object, int] = {}
     found = {}
@@ -36,16 +47,16 @@ def followers(trace: Trace, a: Rules, b: Rules, axes: Sequence[str]) -> dict[int
     return found
 
 
-def _situations(trace: Trace, rules: Rules) -> Iterator[tuple[float, ...] | None]:
-    """For each row, all that the operator asks of it. None if it is on an edge, or a window of its own may be due."""
-    grain, phase, delay = gcd(rules.query.size, rules.query.slide), rules.query.phase, rules.watermark_delay
+def _situations(trace: Trace, rules: Rules) -> Iterator[Situation | None]:
+    """For each row. None if it is on an edge, or a window of its own may be due."""
+    length, phase = gcd(rules.query.size, rules.query.slide), rules.query.phase  # of a stretch
+    scan_reach = phase + rules.watermark_delay + 1
     watermarks = predict(trace, rules, clocks=False, skipped=range(1, len(trace) + 1)).watermarks
     for time, largest, watermark in zip(trace.times, accumulate(trace.times, max), watermarks, strict=True):
-        stretch, within = divmod(time - phase, grain)
-        reached = -inf if watermark == -inf else (watermark - phase) // grain
+        stretch, within = divmod(time - phase, length)
+        reached = -inf if watermark == -inf else (watermark - phase) // length
         if within == 0 or reached > stretch:
             yield None
         else:
             is_late = time + rules.allowed_lateness < watermark
-            # The last two say which scans of a shared buffer stop at this row, and which stop before it.
-            yield stretch, reached, is_late, (time - delay - phase - 1) // grain, (largest - delay - phase - 1) // grain
+            yield Situation(stretch, reached, is_late, (time - scan_reach) // length, (largest - scan_reach) // length)

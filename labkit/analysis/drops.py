@@ -1,32 +1,33 @@
 """Why a row was dropped: what was late, which row made it so, by what sum, and which delay would have kept it."""
 
 from labkit.analysis.forecast import Forecast
-from labkit.analysis.keeping import last_watermark, remedy
+from labkit.analysis.keeping import highest_accepting, remedy
 from labkit.core import capitalised, exactly, plural, printable
 from labkit.model import Refusal
 from labkit.model.watermark import runs_apart
 
 
-def why_dropped(model: Forecast, row: int, start: int | None = None) -> str:
+def why_dropped(forecast: Forecast, row: int, start: int | None = None) -> str:
     """From the window with this start, or from all that lack it. Sentences, but the first is a clause."""
-    refusals = [each for each in model.refusals(row) if start is None or each.covers(start)]
+    refusals = [each for each in forecast.refusals(row) if start is None or each.covers(start)]
     if refusals:
         first = min(refusals, key=lambda refusal: refusal.end)
-        parts = [_what_was_late(model, row, refusals), _culprit(model, row), _sum(model, first, len(refusals))]
-        return ". ".join([*parts, _remedy(model, row)])
-    starts = model.rules.windowing.starts(model.trace.times[row - 1]) if start is None else [start]
+        parts = [_what_was_late(forecast, row, refusals), _culprit(forecast, row), _sum(forecast, first, len(refusals))]
+        return ". ".join([*parts, _remedy(forecast, row)])
+    starts = forecast.rules.windowing.starts(forecast.trace.times[row - 1]) if start is None else [start]
     if not starts:
         return "no window contains its time"
-    window = Refusal(row, min(starts), min(starts) + model.rules.query.size, "window")
-    if window.end <= model.watermark(row):
-        clock = model.clock_words(row)
+    # A shared buffer took the row, and then left it out of this window.
+    window = Refusal(row, min(starts), min(starts) + forecast.rules.query.size, "window")
+    if window.end <= forecast.watermark(row):
+        clock = forecast.clock_words(row)
         fired = f"its window had fired already, at the {clock}, and a shared buffer computes each window once"
-        return ". ".join([fired, _culprit(model, row), _sum(model, window, 1), _remedy(model, row)])
-    return f"{_missed(model, window)}. {_remedy(model, row)}"
+        return ". ".join([fired, _culprit(forecast, row), _sum(forecast, window, 1), _remedy(forecast, row)])
+    return f"{_missed(forecast, window)}. {_remedy(forecast, row)}"
 
 
-def _what_was_late(model: Forecast, row: int, refusals: list[Refusal]) -> str:
-    clock, behind = model.clock_words(row), refusals[0].behind
+def _what_was_late(forecast: Forecast, row: int, refusals: list[Refusal]) -> str:
+    clock, behind = forecast.clock_words(row), refusals[0].behind
     if behind == "row":
         return f"the row itself was behind the {clock}"
     if len(refusals) > 1:
@@ -34,12 +35,12 @@ def _what_was_late(model: Forecast, row: int, refusals: list[Refusal]) -> str:
     if behind == "every window":
         return f"every window that could hold it had closed at the {clock}"
     what = "the session that it would make" if behind == "merged" else "its window"
-    return f"{what}, {model.label(refusals[0])}, had closed at the {clock}"
+    return f"{what}, {forecast.label(refusals[0])}, had closed at the {clock}"
 
 
-def _named(model: Forecast, other: int, row: int) -> str:
+def _named(forecast: Forecast, other: int, row: int) -> str:
     """`row 3 (time 90), of another key, B, and 78 ms ahead,`: as seen from the row that was lost."""
-    trace = model.trace
+    trace = forecast.trace
     key, facts = trace.keys[other - 1], []
     if key != trace.keys[row - 1]:
         facts.append(f"of another key, {printable(key, 40)}," if key else "a tick,")
@@ -48,20 +49,20 @@ def _named(model: Forecast, other: int, row: int) -> str:
     return f"{trace.name_rows(other)}, {' and '.join(facts)}" if facts else trace.name_rows(other)
 
 
-def _culprit(model: Forecast, row: int) -> str:
-    clock = "stream time" if model.rules.profile.clock_shows == "stream_time" else "the watermark"
-    if not (mover := model.mover(row)):
+def _culprit(forecast: Forecast, row: int) -> str:
+    clock = "stream time" if forecast.rules.profile.clock_shows == "stream_time" else "the watermark"
+    if not (mover := forecast.row_that_moved_watermark(row)):
         return f"No row had moved {clock}: it starts at 0"
-    sentence = capitalised(f"{_named(model, mover, row)} moved {clock} there")
-    reached = int(model.watermark(row)) + model.rules.watermark_delay
-    if model.trace.times[mover - 1] != reached:
-        return f"{sentence}, since the slowest partition was then at {model.trace.when(reached)}"
+    sentence = capitalised(f"{_named(forecast, mover, row)} moved {clock} there")
+    reached = int(forecast.watermark(row)) + forecast.rules.watermark_delay
+    if forecast.trace.times[mover - 1] != reached:
+        return f"{sentence}, since the slowest partition was then at {forecast.trace.when(reached)}"
     return sentence
 
 
-def _sum(model: Forecast, refusal: Refusal, windows: int) -> str:
-    rules, when, time = model.rules, model.trace.when, model.trace.times[refusal.row - 1]
-    closes = last_watermark(refusal, time, rules) + 1 + rules.watermark_delay
+def _sum(forecast: Forecast, refusal: Refusal, windows: int) -> str:
+    rules, when, time = forecast.rules, forecast.trace.when, forecast.trace.times[refusal.row - 1]
+    closes = highest_accepting(refusal, time, rules) + 1 + rules.watermark_delay
     base = time if refusal.behind == "row" else refusal.end
     if refusal.behind == "row":
         subject, terms = "The row is late", f"its time {when(time)}"
@@ -71,32 +72,36 @@ def _sum(model: Forecast, refusal: Refusal, windows: int) -> str:
     else:
         subject, terms = "The window closes", f"end {when(base)}"
         if windows > 1:
-            subject = f"The first, {model.label(refusal)}, closes"
+            subject = f"The first, {forecast.label(refusal)}, closes"
         elif refusal.behind == "every window":
             subject = "The last closes"
-    terms += f" + delay {exactly(rules.delay)} + lateness {exactly(rules.lateness)}"
+    terms += _waits(forecast)
     if edge := closes - (base + rules.delay + rules.lateness):  # engines differ on the very millisecond
         terms += f" {'+' if edge > 0 else '-'} {abs(edge)} ms"
     return f"{subject} once event time reaches {when(closes)} = {terms}"
 
 
-def _missed(model: Forecast, window: Refusal) -> str:
-    rules, trace = model.rules, model.trace
+def _waits(forecast: Forecast) -> str:
+    return f" + delay {exactly(forecast.rules.delay)} + lateness {exactly(forecast.rules.lateness)}"
+
+
+def _missed(forecast: Forecast, window: Refusal) -> str:
+    rules, trace = forecast.rules, forecast.trace
     too_far = window.end + rules.watermark_delay
-    if not (blocker := model.first_past(too_far)) or blocker > window.row:
+    if not (blocker := forecast.first_past(too_far)) or blocker > window.row:
         return "the scan of the shared queue missed it"
-    terms = f"end {trace.when(window.end)} + delay {exactly(rules.delay)} + lateness {exactly(rules.lateness)}"
+    terms = f"end {trace.when(window.end)}{_waits(forecast)}"
     return (
         f"the scan of the shared queue missed it, having stopped at a row far ahead. It stops at any time past "
-        f"{trace.when(too_far)} = {terms}. {capitalised(_named(model, blocker, window.row))} was queued before it"
+        f"{trace.when(too_far)} = {terms}. {capitalised(_named(forecast, blocker, window.row))} was queued before it"
     )
 
 
-def _remedy(model: Forecast, row: int) -> str:
-    if not (found := remedy(model, row)):
+def _remedy(forecast: Forecast, row: int) -> str:
+    if not (found := remedy(forecast, row)):
         return "No delay would have kept the row, since the watermark starts at 0"
-    where = " in all its windows" if model.rules.windowing.windows_a_row > 1 else ""
-    if runs_apart(model.trace, model.rules) and model.trace.keys[row - 1] in model.trace.spread_keys:
+    where = " in all its windows" if forecast.rules.windowing.windows_a_row > 1 else ""
+    if runs_apart(forecast.trace, forecast.rules) and forecast.trace.keys[row - 1] in forecast.trace.spread_keys:
         where += " for its own partition, whose result another's may overwrite,"
     delay = exactly(found.delay)
     if delay.count(" ") > 1:

@@ -59,7 +59,7 @@ class Forecast:
         starts = self.rules.windowing.starts(self.trace.times[row - 1])
         return all((row, start) in self._emitted_in for start in starts)
 
-    def mover(self, row: int) -> int | None:
+    def row_that_moved_watermark(self, row: int) -> int | None:
         """The row that had taken the watermark to where this one met it, if any had."""
         rows, max_times = self._progress[self.trace.inputs[row - 1] if runs_apart(self.trace, self.rules) else 0]
         reached = self.watermark(row) + self.rules.watermark_delay

@@ -14,23 +14,23 @@ class Remedy(NamedTuple):
     is_smallest: bool  # if not, it is enough, and a shorter one may do too
 
 
-def remedy(model: Forecast, row: int) -> Remedy | None:
+def remedy(forecast: Forecast, row: int) -> Remedy | None:
     """None if no delay helps. Mostly it is a sum; where it depends on what else is kept, the model is run again."""
-    if not (bounds := _bounds(model, row)):
+    if not (bounds := _bounds(forecast, row)):
         return None
     needed, enough = bounds
     if needed >= enough:
         return Remedy(enough, True)
-    if len(model.trace) * max(model.refused_rows, 1) > MOST_SEARCHED:
+    if len(forecast.trace) * max(forecast.refused_rows, 1) > MOST_SEARCHED:
         return Remedy(enough, False)
-    if not model.with_delay(enough - 1).keeps(row):  # the usual case
+    if not forecast.with_delay(enough - 1).keeps(row):  # the usual case
         return Remedy(enough, True)
     shorter = range(needed, enough)
-    return Remedy(shorter[bisect_left(shorter, True, key=lambda delay: model.with_delay(delay).keeps(row))], True)
+    return Remedy(shorter[bisect_left(shorter, True, key=lambda delay: forecast.with_delay(delay).keeps(row))], True)
 
 
-def last_watermark(refusal: Refusal, time: int, rules: Rules) -> int:
-    """The highest one at which the row, which has this time, would not have been refused."""
+def highest_accepting(refusal: Refusal, time: int, rules: Rules) -> int:
+    """The highest watermark at which the row, which has this time, would not have been refused."""
     if refusal.behind == "row":
         return time + rules.allowed_lateness
     closes = refusal.end + rules.allowed_lateness
@@ -39,26 +39,26 @@ def last_watermark(refusal: Refusal, time: int, rules: Rules) -> int:
     return closes - 1 if rules.windowing.on_grid else closes  # a difference window includes its end
 
 
-def _bounds(model: Forecast, row: int) -> tuple[int, int] | None:
-    """A delay below which the row is surely lost, and one with which it is surely kept."""
-    rules, refusals, time = model.rules, model.refusals(row), model.trace.times[row - 1]
+def _bounds(forecast: Forecast, row: int) -> tuple[int, int] | None:
+    """A delay below which the row is surely lost, and one with which it is surely kept; or None, if none helps."""
+    rules, refusals, time = forecast.rules, forecast.refusals(row), forecast.trace.times[row - 1]
 
     def delay_for(watermark: int) -> int:
         """The one with which the row would have met this watermark."""
-        return int(rules.delay + max(model.watermark(row) - watermark, 0))
+        return int(rules.delay + max(forecast.watermark(row) - watermark, 0))
 
-    lowest = min((last_watermark(each, time, rules) for each in refusals), default=None)
+    lowest = min((highest_accepting(each, time, rules) for each in refusals), default=None)
     if lowest is not None and lowest < 0 and rules.profile.clock_begins == "zero":
         return None
     needed = rules.delay + 1 if lowest is None else delay_for(lowest)
     if rules.profile.buffer == "shared":
         # Its first window must not have fired yet, and that window's scan must get past all that came earlier.
         first_end = min(rules.windowing.starts(time), default=time) + rules.query.size
-        scan_needs = model.largest_times[row - 1] - first_end - (rules.watermark_delay - rules.delay)
+        scan_needs = forecast.largest_times[row - 1] - first_end - (rules.watermark_delay - rules.delay)
         return needed, max(needed, delay_for(first_end - 1), scan_needs)
     if rules.windowing.on_grid or (rules.windowing.merges and rules.profile.late_test != "merged"):
-        return needed, needed
+        return needed, needed  # no other row has a say
     if rules.windowing.merges:  # with less, it may still reach a session that is then open
         alone = Refusal(row, time, time + rules.query.size, "window")
-        return rules.delay + 1, delay_for(last_watermark(alone, time, rules))
-    return rules.delay + 1, delay_for(time)
+        return rules.delay + 1, delay_for(highest_accepting(alone, time, rules))
+    return rules.delay + 1, delay_for(time)  # difference windows, which all take a row that is on time

@@ -19,7 +19,7 @@ def about_row(run: Analysis, row: int) -> str:
     key, facts = trace.keys[row - 1], [f"time {trace.when(trace.times[row - 1])}"]
     if key:
         facts.append(f"key {printable(key)}")
-    if len(trace.places):
+    if len(trace.places) and trace.place_word == "line":
         facts.append(f"line {trace.places[row - 1]} of its file")
     heading = f"Row {row}: {', '.join(facts)}. {trace.when.note}".strip()
     if not key:
@@ -65,21 +65,24 @@ def _other_length(run: Analysis, start: int, end: int) -> Iterator[str]:
 
 def _no_such_start(run: Analysis, key: str, time: int, end: int | None) -> Iterator[str]:
     trace, query, when = run.trace, run.query, run.trace.when
-    yield f"No window of key {printable(key)} starts at {when(time)}."
     starts = _starts_around(run, key, time, time if end is None else max(end - 1, time))
+    lead = f"No window of key {printable(key)} starts at {when(time)}"
+    yield f"{lead}, so this tells of those that hold that time." if starts and end is None else f"{lead}."
+
     yield from (story(run, key, start) for start in starts[:MOST_TOLD])
     if len(starts) > MOST_TOLD:
         yield f"Other windows there start at {listing(map(when, starts[MOST_TOLD:]))}."
-    if starts:
-        if query.windowing.on_grid and (time - query.phase) % query.slide:
-            yield off_grid(trace, query, time)
-        return
     own = [row for row, each in enumerate(trace.keys, 1) if each == key]
-    nearest = sorted(own, key=lambda row: abs(trace.times[row - 1] - time))[:MOST_TOLD]
-    yield (
-        "No window there holds a row of that key, and an engine emits nothing for an empty window. "
-        f"Nearest in time: {trace.name_rows(*sorted(nearest))}."
-    )
+    if not starts:
+        nearest = sorted(own, key=lambda row: abs(trace.times[row - 1] - time))[:MOST_TOLD]
+        yield (
+            "No window there holds a row of that key, and an engine emits nothing for an empty window. "
+            f"Nearest in time: {trace.name_rows(*sorted(nearest))}."
+        )
+    # Whoever names a row's own time is asking after that row, and not for a window that starts there.
+    may_expect_it = end is not None or (starts and all(trace.times[row - 1] != time for row in own))
+    if may_expect_it and query.windowing.on_grid and (time - query.phase) % query.slide:
+        yield off_grid(trace, query, time)
 
 
 def _starts_around(run: Analysis, key: str, first: int, last: int) -> list[int]:

@@ -69,8 +69,11 @@ class Diagnosis(Shown):
         fitter, nearest, amount = self._found.fitter, self._found.consumed(), self._best.trace.amount
         lines = []
         for window in sorted(fitter.wrong(nearest), key=lambda window: (window[1], window[0], window[2] or 0)):
-            pairs = (side.get(window, (None, None)) for side in (fitter.last, nearest))
-            lines.append([*window, *(x for count, units in pairs for x in (count, units and amount(units)))])
+            line: list[object] = list(window)
+            for side in (fitter.last, nearest):
+                count, units = side.get(window, (None, None))
+                line += [count, None if units is None else amount(units)]
+            lines.append(line)
         names = ["key", "start", "end", "count", "total", "nearest_count", "nearest_total"]
         return pd.DataFrame(lines, columns=names, dtype=object)
 

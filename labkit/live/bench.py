@@ -18,7 +18,7 @@ from labkit.live.plan import FRAMEWORKS, Plan, Several, plans
 from labkit.live.raw import Raw
 from labkit.live.report import Report
 from labkit.live.runner import Runner, Watcher
-from labkit.live.settings import checks_settings
+from labkit.live.spelling import checks_settings
 from labkit.readers.kafka import check_open
 
 _DRAWING_SHARE = 0.1  # of a core that drawing may take from the job

@@ -12,7 +12,7 @@ from confluent_kafka.cimpl import NewTopic
 from labkit.core import BadInput
 from labkit.live import parts
 from labkit.live.processes import LOOPBACK, Part, free_port, listens, ticks, wait_for
-from labkit.live.settings import checks_settings
+from labkit.live.spelling import checks_settings
 from labkit.readers.kafka import PATIENCE, asking, check_topic, client_settings
 
 BROKER_TIMEOUTS = {

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from labkit.core import BadInput
 from labkit.live import parts
 from labkit.live.processes import LOOPBACK, Part, Process, free_port, listens, wait_for
-from labkit.live.settings import checks_settings
+from labkit.live.spelling import checks_settings
 
 MAX_WORKERS = 8
 _ZOOKEEPER_TIMEOUTS = {"tickTime": 500, "maxSessionTimeout": 4000}

@@ -16,7 +16,7 @@ from labkit.live import recordings
 from labkit.live.broker import Broker, Topics
 from labkit.live.market import COUNTS, TRADES, Market, ModelMarket, RealMarket, check
 from labkit.live.processes import Part, ticks, wait_for
-from labkit.live.settings import checks_settings
+from labkit.live.spelling import checks_settings
 from labkit.live.streams import start_instance
 from labkit.live.trades import LIMIT, random_trades
 from labkit.model import Model, rules_of
@@ -44,7 +44,7 @@ class FraudDemo(Part):
         self._kafka = kafka
         self._stack = ExitStack()
         self._panel: Panel | None = None
-        check(Trace.parse("time\n0"), self.query)
+        check(Trace.parse("time\n0"), self.query)  # with any row, to refuse a bad query now
 
     @property
     def address(self) -> str:
@@ -71,7 +71,7 @@ class FraudDemo(Part):
                 self.trade(user, shares)
 
     def flush(self) -> None:
-        """Close every window, with a tick far enough ahead. Only a later record can close one."""
+        """A window closes only when a later record arrives, so this sends a tick far ahead."""
         self._market.flush()
 
     @property

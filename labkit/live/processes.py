@@ -22,7 +22,7 @@ from labkit.engines import progress
 from labkit.engines.common.tether import descendants, kill
 from labkit.engines.tools import DETACHED, find_jdk
 from labkit.live import parts
-from labkit.live.cells import Cell, running_cell
+from labkit.live.notebook import Cell, running_cell
 from labkit.paths import cache_dir
 
 LOOPBACK = "127.0.0.1"

@@ -8,7 +8,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from labkit.api.trace import Trace
 from labkit.core import BadInput
 from labkit.live.broker import Topics
-from labkit.live.settings import checks_settings
+from labkit.live.spelling import checks_settings
 from labkit.readers.kafka import ORDER, PATIENCE, asking, check_topic, client_settings
 
 _encode = msgspec.json.Encoder(decimal_format="number").encode

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from labkit.core import BadInput, NoRows, listing, plural
 from labkit.readers.table import Table, matching
 
-_BEGINS = re.compile(r"^[ \t]*(\+(-+\+)+[ \t\r]*\n[ \t]*\||\|.*\n[ \t]*\|( ?:?-{2,}:? ?\|)+[ \t\r]*$)", re.MULTILINE)
-_BORDER = re.compile(r"\+([-=]+\+)+|\|( ?:?-{2,}:? ?\|)+")
+_RULE = r"\|( *:?-+:? *\|)+"  # under the titles, in Markdown
+_BEGINS = re.compile(rf"^[ \t]*(\+(-+\+)+[ \t\r]*\n[ \t]*\||\|.*\n[ \t]*{_RULE}[ \t\r]*$)", re.MULTILINE)
+_BORDER = re.compile(r"\+([-=]+\+)+")
 _NULLS = {"null", "NULL", "<NULL>", "(NULL)", "<TOMBSTONE>"}
 _CUT_OFF = re.compile(r"only showing top [0-9]+ rows?|Limit Reached")
 _WINDOW = re.compile(r"[{\[]([^,]+), ([^,]+)[}\]]")  # how Spark shows a struct of a start and an end
@@ -29,7 +30,8 @@ def is_bordered(text: str) -> bool:
 def from_text(text: str, source: str) -> Table:
     """Whatever is around a table is skipped, and so is its header when that comes again."""
     lines = [line.strip() for line in text.split("\n")]
-    first, *rest = _unwrapped(list(_rows(lines, source)))
+    printed = list(_rows(lines, source))
+    first, *rest = _unwrapped(printed) if _is_ksql(printed) else printed
     header = [cell.strip() for cell in first.cells]
     body, places = [], []
     for row in rest:
@@ -46,10 +48,13 @@ def from_text(text: str, source: str) -> Table:
     _split_windows(header, body)
     table = Table.of_rows(source, header, body, places)
     _refuse_shortened(table)
-    if cut := _CUT_OFF.search(text):
+    if joined := len(printed) - 1 - len(rest):
+        table.notes.append(f"Joined {plural(joined, 'line')} to the one above, as ksqlDB wraps a long cell.")
+    outside = [line for line in lines if line and not line.startswith("|") and not _BORDER.fullmatch(line)]
+    if cut := _CUT_OFF.search("\n".join(outside)):
         table.doubts.append(f"The table says '{cut[0]}', so it is only a part of the result.")
-    if outside := sum(1 for line in lines if line and not line.startswith("|") and not _BORDER.fullmatch(line)):
-        table.notes.append(f"Skipped {plural(outside, 'line')} outside the table.")
+    if outside:
+        table.notes.append(f"Skipped {plural(len(outside), 'line')} outside the table.")
     return table
 
 
@@ -58,6 +63,8 @@ def _rows(lines: list[str], source: str) -> Iterator[Row]:
     for at, line in enumerate(lines):
         if _BORDER.fullmatch(line):
             border = line
+        elif not border and re.fullmatch(_RULE, line) and at > 0 and not (at > 1 and lines[at - 2].startswith("|")):
+            continue
         elif line.startswith("|"):
             under_top_border = at > 0 and lines[at - 1].startswith("+") and not (at > 1 and lines[at - 2][:1] == "|")
             corners = [place for place, mark in enumerate(border) if mark == "+"]
@@ -71,11 +78,16 @@ def _rows(lines: list[str], source: str) -> Iterator[Row]:
             yield Row(at + 1, cells, under_top_border)
 
 
-def _unwrapped(rows: list[Row]) -> list[Row]:
-    """ksqlDB gives all columns one width and a title in capitals, and wraps a longer cell onto the next line."""
+def _is_ksql(rows: list[Row]) -> bool:
+    """It gives all columns one width and a title in capitals, and pads on the right."""
     titles = rows[0].cells
-    if len(set(map(len, titles))) > 1 or not "".join(titles).isupper():
-        return rows
+    is_padded = all(title.endswith(" ") and not title.startswith(" ") for title in titles)
+    return rows[0].begins_table and is_padded and len(set(map(len, titles))) == 1 and "".join(titles).isupper()
+
+
+def _unwrapped(rows: list[Row]) -> list[Row]:
+    """ksqlDB wraps a long cell onto the next line."""
+    titles = rows[0].cells
     whole = rows[:1]
     for above, row in pairwise(rows):
         full_above = [

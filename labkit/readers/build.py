@@ -54,5 +54,6 @@ def fields_of(table: Table, options: Options) -> dict[str, Any]:
         "empty_partitions": empty,
         "zone": options.zone or ("UTC" if event.dated else ""),
         "places": np.asarray(table.places)[order] if moved else table.places,
+        "place_word": table.place_word,
         "notes": tuple(dict.fromkeys(table.all_notes())),
     }

@@ -68,10 +68,10 @@ def from_keyed(text: str, source: str, time: str | None) -> Table:
         keyed = _KEYED.match(line)
         return _after_stamp(f"{keyed[1]}\t{keyed[3]}", "\t") if keyed else None
 
-    table = _table(text, source, time or "", fields, "have a key, a separator and a JSON object")
+    table = _table(text, source, time, fields, "have a key, a separator and a JSON object")
     payloads = table.fetch(table.header.index("payload")).to_pylist()
     for index, payload in enumerate(payloads):
-        if nested.opened(payload) is payload:
+        if not nested.is_json(payload):
             raise table.error(index, "the value is not JSON.")
     return nested.unpacked(table, time)
 
@@ -83,8 +83,8 @@ def _after_stamp(rest: str, separator: str) -> Fields:
             found[labelled[1].lower()] = labelled[2]
         rest = rest[labelled.end() :]
     rest = rest.removeprefix(f"NO_HEADERS{separator}")
-    is_json = nested.opened(rest) is not rest  # then no key was printed
-    parts = [rest] if is_json else rest.split(separator, 2 if separator == "\t" else 1)
+    has_no_key = nested.is_json(rest)
+    parts = [rest] if has_no_key else rest.split(separator, 2 if separator == "\t" else 1)
     *before, payload = ("" if part == "null" else part for part in parts)
     return found | ({"key": before[-1]} if before else {}) | {"payload": payload}
 
@@ -93,7 +93,7 @@ def _table(
     text: str, source: str, time: str | None, fields: Callable[[str], Fields | None], form: str, record_time: str = ""
 ) -> Table:
     """`form` completes "The line does not ...". A tombstone has no time but the record's own."""
-    needs_payload = time not in (None, record_time) or not record_time
+    uses_record_time = bool(record_time) and time in (None, record_time)
     records, places = [], []
     undecoded: dict[str, BadInput] = {}
     chatter = tombstones = 0
@@ -106,14 +106,14 @@ def _table(
                 raise BadInput(f"{source}, line {number}: {problem}")
             if line.strip():
                 chatter += 1
-        elif needs_payload and not record["payload"]:
+        elif not record["payload"] and not uses_record_time:
             tombstones += 1
         else:
             records.append(record)
             places.append(number)
             if not undecoded and registry.is_encoded(record["payload"]):
                 undecoded["payload"] = BadInput(f"{source}, line {number}: {registry.ENCODED}")
-    if needs_payload and undecoded:
+    if undecoded and not uses_record_time:
         raise undecoded["payload"]
     header = list({name: None for record in records for name in record})
     table = Table(

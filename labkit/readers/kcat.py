@@ -28,7 +28,7 @@ def from_dump(records: Records, source: str, time: str | None, place_word: str) 
     if len(topics := {str(record.get("topic")) for _, record in kept}) > 1:
         raise BadInput(f"{source} has records of {len(topics)} topics. Export one.")
     stampers = {_STAMPED_BY.get(str(record.get("tstype")), "") for _, record in kept}
-    table.stamped_by = max(stampers)  # "producer", if any is
+    table.stamped_by = next((who for who in ("producer", "broker") if who in stampers), "")
     table.consumed, table.record_time, table.undecoded = True, "ts", undecoded
     if len(kept) < len(records):
         table.notes.append(f"Skipped {plural(len(records) - len(kept), 'record')} with no payload.")

@@ -100,6 +100,10 @@ def opened(item: object) -> object:
     return item
 
 
+def is_json(text: str) -> bool:
+    return not isinstance(opened(text), str)
+
+
 def _paths(item: object, path: str, lists: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Each field's path, with the paths of the lists that it is in."""
     item = opened(item)

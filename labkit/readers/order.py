@@ -47,8 +47,10 @@ def _kafka_order(table: Table) -> tuple[Any, Any]:
             return None, rows
         table.doubts.append(f"The same partition and offset come again in {plural(repeats, 'record')}. All count.")
         return partitions, rows
+    # Each partition keeps its places in the file, and its records fill them in the order of their offsets.
     rows[np.argsort(partitions, kind="stable")] = np.lexsort((offsets, partitions))
     if moved := np.count_nonzero(rows != np.arange(len(rows))):
+        table.column("offset")  # which counts it as used
         table.notes.append(f"Put each partition in the order of its offsets, which moved {plural(moved, 'row')}.")
     return partitions, rows
 
