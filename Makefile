@@ -19,6 +19,10 @@ READY := $(ENV)/.ready
 # Only lint-js needs Node. It takes the system's, or else installs conda-forge's in .node.
 WITH_NODE := PATH="$$PATH:$(CURDIR)/.node/bin"
 
+# The lab's editor is tested in Firefox too. What the system lacks for that comes from conda-forge, into .firefox.
+FOR_FIREFOX := $(if $(shell command -v geckodriver),,geckodriver) $(if $(shell command -v firefox-esr || command -v firefox),,firefox)
+WITH_FIREFOX := PATH="$$PATH:$(CURDIR)/.firefox/bin"
+
 # pip compiles nothing, which halves the set-up. So Python must be free to keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -32,10 +36,10 @@ lab: $(READY)
 quick: lint
 	$(BIN)/pytest --quiet --numprocesses 2 -m "not engines and not slow"
 
-test: lint
+test: lint $(if $(strip $(FOR_FIREFOX)),.firefox/.ready)
 	$(BIN)/labkit engines --install
 	command -v chromium || command -v chromium-browser || command -v google-chrome || $(BIN)/playwright install chromium
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --ignore tests/test_live.py
+	$(WITH_FIREFOX) $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --ignore tests/test_live.py
 	$(BIN)/pytest tests/test_live.py
 
 test-live: $(READY)
@@ -82,6 +86,11 @@ notebooks: $(READY)
 
 node_modules/.ready: package.json $(if $(shell command -v npm),,.node/bin/npm)
 	$(WITH_NODE) npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+	touch $@
+
+.firefox/.ready:
+	@test -n "$(CONDA)" || { echo "To test in Firefox, install $(strip $(FOR_FIREFOX)); or conda, mamba or micromamba." >&2; exit 1; }
+	"$(CONDA)" create --yes --prefix "$(CURDIR)/.firefox" --override-channels --channel conda-forge $(FOR_FIREFOX)
 	touch $@
 
 .node/bin/npm:

@@ -1,4 +1,4 @@
-"""Real JupyterLab in Chromium, for the benchmark, the tests and the README's picture."""
+"""Real JupyterLab and real browsers, for the benchmark, the tests and the README's picture."""
 
 import json
 import os
@@ -16,6 +16,7 @@ from typing import NamedTuple
 import nbformat
 import psutil
 from playwright.sync_api import Locator, Page, sync_playwright
+from selenium import webdriver
 
 
 class Server(NamedTuple):
@@ -59,18 +60,32 @@ def chromium(scale: float = 1) -> Iterator[Page]:
         yield browser.new_page(viewport={"width": 1366, "height": 768}, device_scale_factor=scale)
 
 
+@contextmanager
+def firefox() -> Iterator[webdriver.Firefox]:
+    """Playwright drives only its own build of Firefox, so this is Selenium. `make test` installs the driver."""
+    browser = shutil.which("firefox-esr") or shutil.which("firefox")
+    driver = shutil.which("geckodriver")
+    assert browser and driver, "The tests need Firefox and geckodriver on the PATH. `make test` sees to that."
+    options = webdriver.FirefoxOptions()
+    options.binary_location = browser
+    options.add_argument("--headless")
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as window:
+        window.set_window_size(1366, 768)
+        yield window
+
+
 def run_all(page: Page) -> None:
     page.get_by_text("| Idle").wait_for(timeout=120_000)
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.get_by_text("Run All Cells", exact=True).last.click()
 
 
-def open_lab(page: Page, server: Server, lab: str, *later: str) -> Locator:
+def open_lab(page: Page, server: Server, lab: str, *later: str, notebook: str = "lab.ipynb") -> Locator:
     """Show the expression `lab` in a new notebook. The `later` cells are left unrun."""
     cells = [nbformat.v4.new_code_cell(code) for code in (f"import labkit as lk; lab = {lab}; lab", *later)]
     kernel = {"name": "python3", "display_name": "Python 3"}
-    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), server.folder / "lab.ipynb")
-    page.goto(server.url_of("lab.ipynb"))
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), server.folder / notebook)
+    page.goto(server.url_of(notebook))
     page.get_by_text("| Idle").wait_for(timeout=120_000)
     page.locator(".cm-content:visible").first.click()
     page.keyboard.press("Control+Enter")

@@ -197,11 +197,9 @@ def test_the_lab_in_jupyterlab(page, tmp_path):
         expect(lab.locator(".editor tbody tr")).to_have_count(14)
 
         cell(14).click()
-        cell(14).evaluate("""input => {
-            const clipboardData = new DataTransfer();
-            clipboardData.setData("text/plain", "600\\t<b>\\t2\\r\\n9\\tB\\t3\\r\\n");
-            input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
-        }""")
+        page.context.grant_permissions(["clipboard-write"])
+        page.evaluate("text => navigator.clipboard.writeText(text)", "600\t<b>\t2\r\n9\tB\t3\r\n")
+        page.keyboard.press("Control+v")
         expect(cell(15, "key")).to_have_value("B")
         for key in ("Alt+ArrowDown", "Alt+Enter", "Alt+Delete"):
             page.keyboard.press(key)

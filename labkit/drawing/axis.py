@@ -8,6 +8,8 @@ from math import ceil, floor, log10
 
 from labkit.core import MS, ROUND, UNITS, Dates
 
+Span = tuple[float, float]  # of event time, in ms
+
 
 @dataclass(frozen=True)
 class TimeAxis:
@@ -24,6 +26,9 @@ class TimeAxis:
         low, high = min(times, default=0), max(times, default=0)
         ms_a_pixel = max(high - low, 4) / (width - left - right)
         return cls(low - left * ms_a_pixel, low + (width - left) * ms_a_pixel, width, when)
+
+    def covers(self, time: float) -> bool:
+        return self.low <= time <= self.high
 
     @cached_property
     def unit(self) -> str:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from math import ceil, floor
 
 from labkit.analysis import Analysis
 from labkit.analysis.lives import Phase
 from labkit.core import BadInput, Query, spell
-from labkit.drawing.axis import TimeAxis
+from labkit.drawing.axis import Span, TimeAxis
 from labkit.drawing.panel import Facts, Frame, Panel
 
 MAX_PHASES = 5000  # over all panels
@@ -33,13 +34,23 @@ LEGEND = {
 }
 
 
-def panels_of(run: Analysis, keys: Sequence[str], rows: Sequence[int], width: int, row_height: float) -> list[Panel]:
-    """For each key, a panel for each engine that has something to show."""
+def panels_of(
+    run: Analysis,
+    keys: Sequence[str],
+    rows: Sequence[int],
+    width: int,
+    row_height: float,
+    span: Span | None = None,
+) -> list[Panel]:
+    """For each key, a panel for each engine that has something to show. With no span, the axis fits the key."""
     facts = [Facts(run, outcome, key, rows) for key in keys for outcome in run.drawable()]
+    if span:
+        for each in facts:
+            each.narrow(span)
     phases = [phase for each in facts for phase in each.phases]
     if len(phases) > MAX_PHASES:
         raise BadInput(f"That is {len(phases):,} panes to draw; the limit is {MAX_PHASES:,}. Draw fewer keys or steps.")
-    time = _time_axis(run, keys, phases, rows, width)
+    time = TimeAxis(*span, width, run.trace.when) if span else _time_axis(run, keys, phases, rows, width)
     frame = Frame(time, rows, row_height, _lane_width(run.query, phases, time))
     return [Panel(frame, each) for each in facts]
 
@@ -48,6 +59,12 @@ def lane_notes(query: Query) -> list[str]:
     if not query.windowing.overlaps:
         return []
     return [f"Windows overlap, so each is a lane just past its end. It covers the {spell(query.size, ' ')} before."]
+
+
+def zoom_notes(run: Analysis, span: Span | None) -> list[str]:
+    if not span:
+        return []
+    return [f"Zoomed to {run.trace.when.span(ceil(span[0]), floor(span[1]))}. Other rows sit at the edges."]
 
 
 def _time_axis(run: Analysis, keys: Sequence[str], phases: list[Phase], numbers: Sequence[int], width: int) -> TimeAxis:

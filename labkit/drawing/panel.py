@@ -10,7 +10,7 @@ from labkit.analysis import Analysis
 from labkit.analysis.flags import FLAG
 from labkit.analysis.lives import Clock, Lives, Moment, Phase
 from labkit.core import UNITS, Emission, listing, plural, printable
-from labkit.drawing.axis import TimeAxis
+from labkit.drawing.axis import Span, TimeAxis
 from labkit.drawing.theme import Mark, text_width
 from labkit.model import Outcome
 
@@ -74,6 +74,17 @@ class Facts:
         drawn = {row: verdicts[row] for row in rows if row in verdicts}
         self.reasons = run.reasons(self.name, drawn)
         self.verdicts = drawn if isinstance(rows, range) else verdicts  # a zoom counts the rows that it leaves out too
+
+    def narrow(self, span: Span) -> None:
+        """Leave out the windows that are not drawn in this span. Where windows overlap, each is drawn at its end."""
+        low, high = span
+
+        def in_sight(window: Phase | Emission) -> bool:
+            left = window.end if self.run.query.windowing.overlaps else window.start
+            return left <= high and window.end >= low
+
+        self.phases = list(filter(in_sight, self.phases))
+        self.emissions = list(filter(in_sight, self.emissions))
 
     def clock_at(self, row: int) -> Clock:
         """The one that a row meets: its partition's, if the engine reported one for each."""
@@ -210,7 +221,7 @@ class Panel:
             if self.facts.verdicts.get(row) == "partly counted" and self.trace.keys[row - 1] == self.facts.key:
                 for start in self.windowing.starts(self.trace.times[row - 1]):
                     end = start + self.windowing.size
-                    if (row, end) not in ends and self.facts.run.in_view(start, end):
+                    if (row, end) not in ends and self.facts.run.in_view(start, end) and self.frame.time.covers(end):
                         yield self._point("refused", end + middle, self.frame.line(row), 2)
 
     def _style(self, row: int) -> str:

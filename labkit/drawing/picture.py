@@ -9,17 +9,29 @@ from labkit.analysis.flags import FLAG
 from labkit.analysis.narration import narration, shown_steps
 from labkit.core import BadInput, Trace
 from labkit.drawing import divergence, lifecycle, table, theme
-from labkit.drawing.axis import TimeAxis
+from labkit.drawing.axis import Span, TimeAxis
+from labkit.drawing.panel import Panel
 
 VIEWS = ("lifecycles", "divergences", "results", "code")
 
 
-def picture(run: Analysis, views: Sequence[str], keys: Sequence[str], width: int) -> dict[str, Any]:
-    """Only these views and keys are worked out, so that an edit pays for nothing that is out of sight."""
+def picture(
+    run: Analysis,
+    views: Sequence[str],
+    keys: Sequence[str],
+    width: int,
+    zoom: Span | None = None,
+    held: Span | None = None,
+) -> dict[str, Any]:
+    """Only these views and keys are worked out, so that an edit pays for nothing that is out of sight.
+
+    `held` is the axis on which a dot was just dropped. It is kept if it can be, so that the dot stays where it was put.
+    """
     drawn: dict[str, Any] = {
         "title": f"{run.title}: {run.summary}",
         "rows": len(run.trace),
-        "keys": busiest(run.trace)[:50],
+        "times": run.trace.times,
+        "keys": busiest(run.trace),
         "steps": shown_steps(run),
         "rowHeight": 26 if run.query.windowing.overlaps else 21,
         "narration": {outcome.engine.name: narration(run, outcome) for outcome in run.with_output},
@@ -27,7 +39,10 @@ def picture(run: Analysis, views: Sequence[str], keys: Sequence[str], width: int
     }
     try:
         if "lifecycles" in views:
-            drawn["lifecycles"] = {key: _lifecycles(run, key, width, drawn["rowHeight"]) for key in keys or [""]}
+            drawn["lifecycles"] = {
+                key: _lifecycles(run, _panels(run, key, width, drawn["rowHeight"], zoom, held), zoom)
+                for key in keys or [""]
+            }
         if "divergences" in views:
             drawn["divergences"] = _divergences(run, width)
     except BadInput as error:
@@ -54,22 +69,33 @@ def _editor_width(trace: Trace) -> int:
     """In pixels, as lab.css lays it out. A character is 7 wide."""
     digits = len(str(max(trace.times))) + (8 if trace.zone else 0)
     time = 14 + 7 * max(3, digits)
-    key = max(7 * min(max(map(len, trace.keys)), 8) - 28, 0)
-    value = max(7 * min(len(str(trace.amount(max(trace.units)))), 10) - 28, 0)
+    key = max(7 * min(max(map(len, trace.keys)), 25) - 28, 0)
+    value = max(7 * min(len(str(trace.amount(max(trace.units)))), 25) - 28, 0)
     partition = 54 if trace.partitions else 0
     arrival = max(time, 42) if trace.arrivals else 0
     return 140 + time + key + value + partition + arrival
 
 
-def _lifecycles(run: Analysis, key: str, width: int, row_height: int) -> dict[str, Any]:
+def _panels(run: Analysis, key: str, width: int, row_height: int, zoom: Span | None, held: Span | None) -> list[Panel]:
     panel_width = min(max((width - _editor_width(run.trace) - 20) // len(run.drawable()) - 8, 120), 420)
-    panels = lifecycle.panels_of(run, [key], range(1, shown_steps(run)[-1] + 1), panel_width, row_height)
+    rows = range(1, shown_steps(run)[-1] + 1)
+    panels = lifecycle.panels_of(run, [key], rows, panel_width, row_height, zoom)
+    if held and not zoom:
+        times = [time for time, own in zip(run.trace.times, run.trace.keys, strict=True) if own == key]
+        times += [phase.end for panel in panels for phase in panel.facts.phases]
+        if all(held[0] <= time <= held[1] for time in times):
+            return lifecycle.panels_of(run, [key], rows, panel_width, row_height, held)
+    return panels
+
+
+def _lifecycles(run: Analysis, panels: list[Panel], zoom: Span | None) -> dict[str, Any]:
     frame, marks = panels[0].frame, {panel: panel.marks() for panel in panels}
-    notes = lifecycle.lane_notes(run.query)
+    notes = [*lifecycle.zoom_notes(run, zoom), *lifecycle.lane_notes(run.query)]
     if any(panel.flags for panel in panels):
         notes.append(f"{FLAG} Suspect: see Results.")
     return {
         "axis": _axis(frame.time),
+        "isZoomed": zoom is not None,
         "top": frame.top,
         "height": frame.height,
         "panels": [{"engine": each.facts.name, "losses": each.facts.losses(), "marks": marks[each]} for each in panels],

@@ -1,77 +1,65 @@
 """What is in the editor, as text: it may be wrong, and nothing in it is lost for that."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from labkit.api.scenario import Scenario
-from labkit.api.trace import Trace
-from labkit.core import BadInput, Dates, Query, milliseconds, spell, zone_named
+from labkit.core import BadInput, Query, Trace, milliseconds, spell
 from labkit.core.windows import KINDS
-from labkit.readers.build import fields_of
-from labkit.readers.options import Options
-from labkit.readers.table import Table
-from labkit.readers.times import times
+from labkit.lab.grid import Grid, Problem, Question, Rows
 
 MAX_ROWS = 500
-COLUMNS = ["time", "key", "value", "batch", "partition", "arrival"]
-OF_THE_TRACE = ("rows", "zone", "empty")
 
-Draft = dict[str, Any]  # those, and kind, size, slide, delay, lateness, offset, report, flush, clock, engines
-
-
-class Problem(NamedTuple):
-    place: str  # a control's name, or `row:column` from 0
-    message: str
+# rows, zone and empty (partitions); and kind, size, slide, delay, lateness, offset, report, flush, clock, engines
+Draft = dict[str, Any]
 
 
-def draft_of(scenario: Scenario) -> Draft:
-    trace, query, engines = scenario
-    if len(trace) > MAX_ROWS:
-        raise BadInput(f"The lab edits up to {MAX_ROWS} rows, and this trace has {len(trace):,}. Shrink it first.")
+class Reading(NamedTuple):
+    """A draft's scenario, or else everything that is wrong with it."""
+
+    scenario: Scenario | None
+    problems: list[Problem]
+    question: Question | None = None
+
+
+def check_length(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise BadInput(f"The lab edits up to {MAX_ROWS} rows, and this trace has {rows:,}. Shrink it first.")
+
+
+def trace_part(trace: Trace) -> Draft:
+    check_length(len(trace))
     blank = [""] * len(trace)
     values = [trace.amount(units) if key else "" for key, units in zip(trace.keys, trace.units, strict=True)]
     when, arrived = ([*map(trace.when.in_full, column)] for column in (trace.times, trace.arrivals))
     columns = (when, trace.keys, values, trace.steps if trace.has_batches else (), trace.partitions, arrived)
-    rows = [list(map(str, row)) for row in zip(*(column or blank for column in columns), strict=True)]
+    rows: Rows = [list(map(str, row)) for row in zip(*(column or blank for column in columns), strict=True)]
+    return {"rows": rows, "zone": trace.zone, "empty": trace.empty_partitions}
+
+
+def draft_of(scenario: Scenario) -> Draft:
+    trace, query, engines = scenario
     controls: Draft = query.settings() | {"kind": query.kind, "size": query.size, "slide": query.slide}
     del controls["window"]
     if "slide" not in query.windowing.lengths:  # ready for a change of kind
         controls["slide"] = max(query.size // 5, 1)
     controls |= {name: spell(controls[name]) for name in ("size", "slide", "delay", "lateness", "offset")}
-    return {"rows": rows, "zone": trace.zone, "empty": trace.empty_partitions, "engines": list(engines), **controls}
+    return {**trace_part(trace), "engines": list(engines), **controls}
 
 
-def read(draft: Draft) -> Scenario | list[Problem]:
-    """The scenario, or everything that is wrong with the draft."""
+def read(draft: Draft) -> Reading:
+    if not draft["engines"]:
+        return Reading(None, [Problem("", "Turn on at least one engine.")])
+    if len(draft["rows"]) > MAX_ROWS:
+        return Reading(None, [Problem("", f"The lab edits up to {MAX_ROWS} rows.")])
+    grid = Grid(draft["rows"], draft["zone"])
+    problems = [*_bad_controls(draft), *grid.problems]
+    if problems:
+        return Reading(None, problems, grid.question)
     try:
-        if not draft["engines"]:
-            raise BadInput("Turn on at least one engine.")
-        if len(draft["rows"]) > MAX_ROWS:
-            raise BadInput(f"The lab edits up to {MAX_ROWS} rows.")
-        trace = _trace(draft["rows"], zone=draft["zone"])
-        trace = replace(trace, empty_partitions=draft["empty"] if trace.partitions else 0)
-        return Scenario(trace, _query(draft), tuple(draft["engines"]))
+        return Reading(Scenario(grid.trace(draft["empty"]), _query(draft), tuple(draft["engines"])), [], grid.question)
     except BadInput as error:
-        return list(_problems(draft)) or [Problem("", str(error))]
-
-
-def _trace(rows: Sequence[Sequence[str]], first: int = 1, zone: str = "") -> Trace:
-    """The grid's order is the order of arrival. So when a row moves, the arrival times keep their places."""
-    if any(":" in row[0] for row in rows):  # a number among dates is ms
-        dates, zone = Dates(zone_named(zone or "UTC")), zone or "UTC"
-
-        def dated(cell: str) -> str:
-            return dates.in_full(int(cell)) if cell.isdecimal() and len(cell) < 15 else cell
-
-        rows = [[dated(time), *others, dated(arrival)] for time, *others, arrival in rows]
-    table = Table.of_rows("The trace", COLUMNS[:5], rows, range(first, first + len(rows)))
-    table.place_word = "row"
-    options = Options(zone=zone or None, blank_keys="tick")
-    trace = Trace(**fields_of(table, options))
-    if not any(row[5] for row in rows):
-        return trace
-    return replace(trace, arrivals=tuple(sorted(times(table, "arrival", table.fetch(5), options).ms.tolist())))
+        return Reading(None, [Problem("", str(error))])
 
 
 def _query(draft: Draft) -> Query:
@@ -86,22 +74,11 @@ def _used(draft: Draft) -> list[str]:
     return [*kind.lengths, "delay", "lateness", *(["offset"] if kind.on_grid else [])]
 
 
-def _problems(draft: Draft) -> Iterator[Problem]:
-    """Each cell and control is tried alone, among others that are known to be good."""
-
-    def attempt(place: str, check: Callable[..., object], *arguments: object) -> Iterator[Problem]:
-        try:
-            check(*arguments)
-        except BadInput as error:
-            yield Problem(place, str(error).removeprefix("The trace, "))
-
+def _bad_controls(draft: Draft) -> Iterator[Problem]:
+    """Each is tried alone, among others that are known to be good."""
     good = draft | {"size": "1", "slide": "1d", "delay": "0", "lateness": "0", "offset": "0"}
     for name in _used(draft):
-        yield from attempt(name, _query, good | {name: draft[name]})
-    for at, (time, key, value, _, _, arrival) in enumerate(draft["rows"][:MAX_ROWS]):
-        if not time.isdecimal() or len(time) > 13:
-            yield from attempt(f"{at}:0", _trace, [[time, "", "", "", "", ""]], at + 1)
-        if not value.isdecimal() or len(value) > 13:
-            yield from attempt(f"{at}:2", _trace, [["0", key, value, "", "", ""]], at + 1)
-        if arrival and not arrival.isdecimal():
-            yield from attempt(f"{at}:5", _trace, [["0", "", "", "", "", arrival]], at + 1)
+        try:
+            _query(good | {name: draft[name]})
+        except BadInput as error:
+            yield Problem(name, str(error))

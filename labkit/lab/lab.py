@@ -1,42 +1,39 @@
 """`Lab`: what a notebook holds."""
 
-import io
 import os
-import re
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import msgspec
 
+from labkit import core
 from labkit.api.comparison import Comparison
 from labkit.api.scenario import Scenario
-from labkit.api.trace import Trace, example, public
+from labkit.api.trace import Trace, example
 from labkit.core import MAIN, BadInput, Query, listing
 from labkit.drawing import picture
 from labkit.engines.choice import Engines, choose
 from labkit.engines.own import installed
 from labkit.engines.real import RealEngine
 from labkit.engines.settings import SETTINGS
-from labkit.lab import draft
+from labkit.lab import draft, files, loading
+from labkit.lab.grid import Problem
 from labkit.lab.session import PAUSE, Session
-from labkit.lab.widget import Widget, page
+from labkit.lab.widget import Widget
 from labkit.model import Builtin, Engine
 from labkit.paths import write_whole
-from labkit.readers import sources
-from labkit.readers.build import build
 from labkit.readers.examples import example_files
-from labkit.readers.options import Options
-from labkit.tools.behaviours import BEHAVIOURS
 from labkit.tools.run import checked
-from labkit.views.figure import stacked
-from labkit.views.timelines import divergence_chart, lifecycle_chart
+from labkit.views.timelines import lifecycle_chart
 
 _EXPORTS = ("svg", "pdf", "png", "html")
-_QUERIES = {name: behaviour.query for name, behaviour in BEHAVIOURS.items()} | {"trades": Query("tumbling:10s")}
-_PAGE_KEYS = 12
+_FIRST_VIEW = {"view": "lifecycles", "key": None, "zoom": None, "held": None}
+_KERNEL = uuid4().hex  # by this, a page can tell that Python was restarted
 
 
 class Lab:
@@ -65,19 +62,32 @@ class Lab:
         if any(isinstance(engine, Builtin) and not engine.product for engine in chosen):
             raise BadInput("The lab takes engines by name. Write a profile as options: flink-model:grid=end.")
         first = draft.draft_of(Scenario(trace, checked(trace, query), tuple(engine.name for engine in chosen)))
-        self._engines: dict[str, Engine] = {}  # all that are on offer
+        self._engines = {engine.name: engine for engine in (*choose(MAIN), *chosen)}  # all that are on offer
         self._automatic = SETTINGS.source in ("engine", "auto") if confirm is None else confirm
         self._lock = threading.RLock()  # the engines' threads draw too
         self._state: dict[str, Any] = {}
         self._session: Session | None = None
-        self._problems: list[draft.Problem] = []
+        self._reading = draft.Reading(None, [])
         self._sight: object = None  # what `_picture` is of
         self._picture: dict[str, Any] = {}
-        self._widget = Widget()
-        self._offer([*choose(MAIN), *chosen])
+        name = uuid4().hex
+        fixed = {
+            **_offers(self._engines),
+            "styles": picture.styles(),
+            "examples": list(example_files()),
+            "automatic": self._automatic,
+            "maxRows": draft.MAX_ROWS,
+            "first": first,
+            "origin": sha256(msgspec.json.encode(first)).hexdigest(),
+            "lab": name,
+            "kernel": _KERNEL,
+        }
+        state = {"draft": first, "revision": 0, "by": "", "width": 1000} | _FIRST_VIEW
+        # All that a page needs to start goes in the first message, since a later one may come after it has rendered.
+        self._widget = Widget(model_id=name, fixed=fixed, state=state)
         self._widget.observe(lambda change: self._edited(change.new), "state")
         self._widget.on_msg(lambda _widget, message, _buffers: self._asked(message))
-        self._widget.state = {"draft": first, "revision": 0, "view": "lifecycles", "key": None, "width": 1000}
+        self._edited(state)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], *, confirm: bool | None = None) -> "Lab":
@@ -108,7 +118,7 @@ class Lab:
         write_whole(path, self._file("toml"))
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Write the timelines as `.svg`, `.pdf` or `.png`, or the lab as one `.html` page with its step slider."""
+        """Write the key in view as `.svg`, `.pdf` or `.png`, or the lab as one `.html` page with its step slider."""
         kind = Path(path).suffix.lower().lstrip(".")
         if kind not in _EXPORTS:
             raise BadInput(f"The lab exports {listing(_EXPORTS, 'or')}, not {path}.")
@@ -117,100 +127,100 @@ class Lab:
 
     def _current(self) -> Session:
         if self._session is None:
-            raise BadInput(f"The lab has something to mend first: {self._problems[0].message}")
+            raise BadInput(f"The lab has something to mend first: {self._reading.problems[0].message}")
         return self._session
-
-    def _offer(self, engines: Iterable[Engine]) -> None:
-        self._engines |= {engine.name: engine for engine in engines}
-        self._widget.fixed = {
-            "engines": {name: _heading(engine) for name, engine in self._engines.items()},
-            "code": {name: _pipeline(each) for name, each in self._engines.items() if isinstance(each, RealEngine)},
-            "styles": picture.styles(),
-            "examples": list(example_files()),
-            "automatic": self._automatic,
-        }
 
     def _edited(self, state: dict[str, Any]) -> None:
         with self._lock:
             changed = state["draft"] != self._state.get("draft")
             self._state = state
             if changed:
-                if self._session:
-                    self._session.discard()
-                found = draft.read(state["draft"])
-                self._session = Session(found, self._engines) if isinstance(found, Scenario) else None
-                self._problems = [] if isinstance(found, Scenario) else found
-                if self._automatic:
-                    self._confirm(PAUSE)
+                self._begin(state["draft"])
             self._draw()
+
+    def _begin(self, edited: draft.Draft) -> None:
+        if self._session:
+            self._session.discard()
+        self._session = None
+        try:
+            self._reading = draft.read(edited)
+            if scenario := self._reading.scenario:
+                self._offer(scenario.engines)
+                self._session = Session(scenario, self._engines)
+        except Exception as error:  # the page sends no more edits until this one is answered
+            self._reading = draft.Reading(None, [Problem("", _told(error))])
+        if self._automatic:
+            self._confirm(PAUSE)
+
+    def _offer(self, names: Iterable[str]) -> None:
+        if new := [name for name in names if name not in self._engines]:
+            self._engines |= {engine.name: engine for engine in choose(new)}
+            self._widget.fixed = self._widget.fixed | _offers(self._engines)
 
     def _confirm(self, after: float = 0) -> None:
         if session := self._session:
             session.confirm(lambda: self._draw() if session is self._session else None, after)
 
     def _draw(self) -> None:
+        """The answer has the state that it is of, so that any other page that shows this lab can follow."""
         with self._lock:
-            state = self._state
-            shown: dict[str, Any] = {"revision": state["revision"], "problems": self._problems}
-            if self._session:
-                run, shown["states"] = self._session.snapshot()
-                drawn_from = [(name, outcome.engine.source) for name, outcome in run.outcomes.items()]
-                sight = self._session, state["view"], state["key"], state["width"], drawn_from
-                if sight != self._sight:
-                    keys = [state["key"]] if state["key"] in run.trace.key_names else picture.busiest(run.trace)[:1]
-                    self._sight, self._picture = sight, picture.picture(run, [state["view"]], keys, state["width"])
-                shown["picture"] = self._picture
+            _, problems, question = self._reading
+            shown = {"revision": self._state["revision"], "state": self._state, "problems": problems}
+            if question:
+                shown["question"] = question
+            try:
+                if self._session:
+                    shown |= self._drawn(self._session)
+            except Exception as error:  # as in `_begin`
+                shown["problems"] = [Problem("", _told(error))]
             self._widget.shown = msgspec.json.encode(shown).decode()
 
+    def _drawn(self, session: Session) -> dict[str, Any]:
+        run, states = session.snapshot()
+        view, width, zoom, held = (self._state[name] for name in ("view", "width", "zoom", "held"))
+        keys = self._keys(run.trace)[:1]
+        drawn_from = [(name, outcome.engine.source) for name, outcome in run.outcomes.items()]
+        sight = session, view, keys, width, zoom, held, drawn_from
+        if sight != self._sight:
+            self._sight, self._picture = sight, picture.picture(run, [view], keys, width, zoom, held)
+        return {"states": states, "picture": self._picture}
+
+    def _keys(self, trace: core.Trace) -> list[str]:
+        """The one in view, and then the others from the busiest down."""
+        return sorted(picture.busiest(trace), key=lambda key: key != self._state["key"])
+
     def _asked(self, message: dict[str, Any]) -> None:
-        """A button that needs Python."""
+        """A button that needs Python. Every page that shows this lab gets the reply, so it says whose it is."""
+
+        def reply(content: dict[str, Any], *buffers: bytes) -> None:
+            self._widget.send(content | {"to": message.get("by")}, list(buffers))
+
         try:
             match message:
                 case {"do": "confirm"}:
                     self._confirm()
                     self._draw()
+                case {"do": "download"} if self._session is None:
+                    reply({"notice": "Mend what is marked first."})
                 case {"do": "download", "kind": kind}:
-                    self._widget.send({"file": f"scenario.{kind}"}, [self._file(kind)])
+                    reply({"file": f"scenario.{kind}"}, self._file(kind))
                 case {"do": "example", "name": name}:
-                    self._load(example(name), _QUERIES.get(name, Query("session:10")))
-                case {"do": "load", "name": name, "text": text} if name.lower().endswith(".toml"):
-                    self._load(*Scenario.parse(text, name))
+                    reply(loading.of_example(name))
                 case {"do": "load", "name": name, "text": text}:
-                    self._load(public(build(sources.from_text(text, name, Options()), Options())))
-        except BadInput as error:
-            marked = self._session is None and message["do"] == "download"
-            self._widget.send({"notice": "Mend what is marked first." if marked else str(error)})
-
-    def _load(self, trace: Trace, query: Query | None = None, engines: Iterable[str] = ()) -> None:
-        """The page makes the edit, so that it can be undone."""
-        loaded = draft.draft_of(Scenario(trace, query or Query("session"), tuple(engines)))
-        changes = loaded if query else {name: loaded[name] for name in draft.OF_THE_TRACE}
-        if engines:
-            self._offer(choose(engines))
-        else:
-            changes.pop("engines", None)
-        # The lab has no options to offer, but a column can be renamed.
-        notes = [re.sub(r"; \w+= \(or --.*", ".", note) for note in trace.notes]
-        if any(note.startswith("Columns not used") for note in notes):
-            notes.append("The lab reads the columns time, key, value, batch, partition and arrival.")
-        self._widget.send({"edit": changes, "note": " ".join(notes)})
+                    reply(loading.of_text(text, name, message.get("columns")))
+        except Exception as error:  # or the button would seem to do nothing
+            reply({"notice": _told(error)})
 
     def _file(self, kind: str) -> bytes:
         session = self._current()
         run, states = session.snapshot()
+        keys = self._keys(run.trace)
         if kind == "toml":
-            # An engine that was made in a cell has no name by which a file could find it again.
-            findable = installed() | {name for name, each in self._engines.items() if isinstance(each, Builtin)}
-            names = tuple(name for name in session.scenario.engines if name in findable)
+            names = tuple(name for name in session.scenario.engines if name in self._widget.fixed["findable"])
             return session.scenario._replace(engines=names or MAIN).text().encode()
         if kind == "html":
-            drawn = picture.picture(run, picture.VIEWS, picture.busiest(run.trace)[:_PAGE_KEYS], 1200)
-            shown = {"picture": drawn | {"keys": drawn["keys"][:_PAGE_KEYS]}, "states": states, "problems": []}
-            return page(self._widget.fixed, self._state["draft"], shown).encode()
-        file = io.StringIO() if kind == "svg" else io.BytesIO()
-        stacked(lifecycle_chart(run, steps=(1, len(run.trace))), divergence_chart(run)).save(file, kind)
-        made = file.getvalue()
-        return made.encode() if isinstance(made, str) else made
+            return files.page_of(run, states, keys, self._widget.fixed, self._state["draft"])
+        return files.figure_of(run, keys, self._state["zoom"], kind)
 
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
         """With a picture for where no kernel is. It is the models', or it would depend on timing."""
@@ -219,6 +229,19 @@ class Lab:
             still, sizes = lifecycle_chart(self._current().predicted())._repr_mimebundle_()
             bundle, metadata = bundle | {"image/png": still["image/png"]}, {"image/png": sizes["image/png"]}
         return bundle | {"text/plain": "<Lab>"}, metadata
+
+
+def _told(error: Exception) -> str:
+    return str(error) if isinstance(error, BadInput) else f"The lab has failed: {type(error).__name__}: {error}"
+
+
+def _offers(engines: dict[str, Engine]) -> dict[str, Any]:
+    return {
+        "engines": {name: _heading(engine) for name, engine in engines.items()},
+        "code": {name: _pipeline(each) for name, each in engines.items() if isinstance(each, RealEngine)},
+        # An engine that was made in a cell has no name by which a file could find it again.
+        "findable": [name for name, each in engines.items() if isinstance(each, Builtin) or name in installed()],
+    }
 
 
 def _heading(engine: Engine) -> list[str]:

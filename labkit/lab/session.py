@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
+from dataclasses import replace
 
 from labkit.analysis import Analysis
 from labkit.api.scenario import Scenario
@@ -44,13 +45,23 @@ class Session:
             for name, engine in self._real.items():
                 is_running = name in self._runs and not self._runs[name].done()
                 if not (self._discarded or is_running):
-                    self._tasks.append(task := Task())
-                    started[name] = in_background(engine, self.scenario.trace, self.scenario.query, task)
+                    started[name] = self._run(engine)
             again, self._runs = bool(self._runs), self._runs | started
         if again:  # they show as running again
             on_answer()
         for future in started.values():
             future.add_done_callback(lambda _: on_answer())
+
+    def _run(self, engine: Engine) -> Future[Outcome]:
+        """An engine that cannot even be started has failed, or it would show as running for ever."""
+        trace, query, _ = self.scenario
+        try:
+            self._tasks.append(task := Task())
+            return in_background(engine, trace, query, task)
+        except Exception as error:
+            failure: Future[Outcome] = Future()
+            failure.set_result(replace(Outcome.planned(engine, trace, query), state="failed", message=str(error)))
+            return failure
 
     def discard(self) -> None:
         with self._starting:

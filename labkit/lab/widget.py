@@ -28,10 +28,10 @@ class Widget(anywidget.AnyWidget):
     _esm = _importing("widget.js") + "export default main.default;"
     _css = _CSS
 
-    # From the page: the draft, its revision, and what is in view. An echo could overwrite a newer keystroke.
+    # From a page: the draft, its revision, and what is in view. An echo could overwrite a newer keystroke.
     state = traitlets.Dict().tag(sync=True, echo_update=False)
     shown = traitlets.Unicode().tag(sync=True)  # to the page, as JSON: the picture of one revision
-    fixed = traitlets.Dict().tag(sync=True)  # styles, examples, engines and their code
+    fixed = traitlets.Dict().tag(sync=True)  # what an edit does not change: see types.d.ts
 
 
 def page(fixed: dict[str, Any], draft: dict[str, Any], shown: dict[str, Any]) -> str:

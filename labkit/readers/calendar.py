@@ -104,10 +104,12 @@ def _year_first(table: Table, role: str, cells: Cells, text: Any, options: Optio
         day_first = bool((a > 12).any() or (parts["mark"] == ".").any())
         if day_first:  # 24/05/31 could begin with its year
             advice = f"If the day is first, say {option('day_first')}; if the year is, give it four digits."
-            table.refuse(short & (parts["mark"] == "/"), cells, f"the {role} {{}} has two readings. {advice}")
+            problem = f"the {role} {{}} has two readings. {advice}"
+            table.refuse(short & (parts["mark"] == "/"), cells, problem, ask="day_first")
         elif not (b > 12).any():
             choices = "day_first=True or False (or --day-first, --month-first)"
-            table.refuse(a != b, cells, f"the {role} {{}} could have the day or the month first. Say {choices}.")
+            problem = f"the {role} {{}} could have the day or the month first. Say {choices}."
+            table.refuse(a != b, cells, problem, ask="day_first")
         table.notes.append(f"Read the {role}s with the {'day' if day_first else 'month'} first.")
     order = "day" if day_first else "month"
     table.refuse((b if day_first else a) > 12, cells, f"the {role} {{}} does not have the {order} first.")

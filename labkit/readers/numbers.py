@@ -62,7 +62,8 @@ def with_points(table: Table, role: str, cells: Cells, decimal: str | None) -> C
     if decimal is None and fits["."].all() and fits[","].all():
         doubtful = matching(cells, ".*[,.].*" if table.separator == ";" else ".*,.*")
         choices = f"{option('decimal', '.')} or {option('decimal', ',')}"
-        table.refuse(doubtful, written, f"the {role} {{}} could have decimals or thousands. Say {choices}.")
+        problem = f"the {role} {{}} could have decimals or thousands. Say {choices}."
+        table.refuse(doubtful, written, problem, ask="decimal")
     mark = decimal or ("." if fits["."].sum() >= fits[","].sum() else ",")
     table.refuse(~fits[mark], written, f"the {role} {{}} is not a number such as 12 or -0{mark}5.")
     if mark == ",":

@@ -17,6 +17,24 @@ Cells = Any  # a pyarrow array of text with no nulls, or of timestamps
 _TIME_LIKE = re.compile(r"time(stamp)?|(date_?time)|date|(.*[_. ])?(ts|(date)?time(stamp)?|date)([_ ].*)?|.*_at")
 
 
+class BadCells(BadInput):
+    """Says which cells of a column share a problem, so that an editor can mark them all and ask what is unclear."""
+
+    def __init__(self, message: str, indexes: Any = (), problem: str = "", ask: str = "") -> None:
+        super().__init__(message)
+        self.indexes = indexes  # positions in the table
+        self.problem = problem  # `{}` stands for a cell
+        self.ask = ask  # the option that would settle it, if there is one
+
+
+class WhichColumn(BadInput):
+    """A column was not found, or there were several that it could be."""
+
+    def __init__(self, message: str, header: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.header = header
+
+
 @dataclass
 class Table:
     source: str
@@ -66,11 +84,11 @@ class Table:
         self.places = np.asarray(self.places)[rows]
         self.__post_init__()
 
-    def refuse(self, bad: Any, cells: Cells, problem: str) -> None:
+    def refuse(self, bad: Any, cells: Cells, problem: str, ask: str = "") -> None:
         """Raise for the first row that is marked as bad, if any is. `{}` in the problem stands for its cell."""
-        if (bad := np.asarray(bad)).any():
-            index = int(bad.argmax())
-            raise self.error(index, problem.replace("{}", f"'{printable(str(cells[index]), 40)}'", 1))
+        if len(indexes := np.flatnonzero(np.asarray(bad))):
+            first = int(indexes[0])
+            raise BadCells(str(self.error(first, about(cells[first], problem))), indexes, problem, ask)
 
     def error(self, index: int, problem: str) -> BadInput:
         return BadInput(f"{self.source}, {self.place_word} {self.places[index]}: {problem}")
@@ -82,6 +100,10 @@ class Table:
     def all_notes(self) -> tuple[str, ...]:
         unused = [f"Columns not used: {listing(self.unused)}."] if self.unused else []
         return (*self.notes, *self.doubts, *unused)
+
+
+def about(cell: object, problem: str) -> str:
+    return problem.replace("{}", f"'{printable(str(cell), 40)}'", 1)
 
 
 def matching(cells: Cells, pattern: str) -> Any:
@@ -120,13 +142,14 @@ def position(header: Sequence[str], role: str, name: str | None, source: str) ->
     titles = [header[i] for i in found]
     if len(set(titles)) > 1:
         could = listing(map(repr, titles), "or")
-        raise BadInput(f"{source}: the {role} could be the column {could}. Choose with {option(role)}.")
+        raise WhichColumn(f"{source}: the {role} could be the column {could}. Choose with {option(role)}.", header)
     if len(found) > 1:
         raise BadInput(f"{source} has {len(found)} columns named {titles[0]!r}. Rename all but one.")
     if not found and (name or role == "time"):
-        raise BadInput(
+        raise WhichColumn(
             f"{source} has no column named {name or role!r}; it has {listing(map(repr, header), most=30)}. "
-            f"Give the {role} column's name, or its number from 1 to {len(header)}, with {option(role)}."
+            f"Give the {role} column's name, or its number from 1 to {len(header)}, with {option(role)}.",
+            header,
         )
     return found[0] if found else None
 

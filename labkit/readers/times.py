@@ -38,7 +38,7 @@ def times(table: Table, role: str, cells: Cells, options: Options, epoch: bool =
         if np.count_nonzero(numeric) >= len(sample) / 2:
             found = _from_numbers(table, role, cells, options, epoch)
         else:
-            found = Times(*instants(table, role, _with_dates(table, cells), options), True)
+            found = Times(*instants(table, role, with_dates(table, cells), options), True)
     if found.dated and (usual := np.median(found.ms)) > REAL_DATES:
         stray = np.flatnonzero(found.ms < usual / 100)
         if len(stray):
@@ -49,7 +49,12 @@ def times(table: Table, role: str, cells: Cells, options: Options, epoch: bool =
     return found
 
 
-def _with_dates(table: Table, cells: Cells) -> Cells:
+def look_like_seconds(typical: float) -> bool:
+    """Whether a number, taken as seconds since 1970, is a date of our own age."""
+    return 9e8 < typical < 5e9
+
+
+def with_dates(table: Table, cells: Cells) -> Cells:
     """A spreadsheet often has the date and the time of day in two columns."""
     if matching(cells[:1], _CLOCK_ONLY)[0]:
         if not named(table.header, "date"):
@@ -70,14 +75,14 @@ def _from_numbers(table: Table, role: str, cells: Cells, options: Options, epoch
     scale = _SCALES[unit or "ms"]
     too_far = np.abs(rough) * 10.0**scale > MAX_TIME
     advice = f" If it is in {looks}, say {option('unit', looks)}." if too_far.sum() > len(cells) / 2 else ""
-    table.refuse(too_far, cells, f"the {role} {{}} is past the limit of ±{MAX_TIME:,} ms.{advice}")
+    table.refuse(too_far, cells, f"the {role} {{}} is past the limit of ±{MAX_TIME:,} ms.{advice}", ask="unit")
     ms, finer = found.at(scale)
     if unit is None:
         advice = f"Name its unit, as in {option('unit', looks)}, or write dates."
         if 20_000 < typical < 80_000:
             advice = f"If it is a spreadsheet's day number, format it as a date; otherwise say {option('unit')}."
-        table.refuse(finer > 0, cells, f"the {role} {{}} is not a whole number of milliseconds. {advice}")
-        if 9e8 < typical < 5e9:
+        table.refuse(finer > 0, cells, f"the {role} {{}} is not a whole number of milliseconds. {advice}", ask="unit")
+        if look_like_seconds(typical):
             table.doubts.append(f"The {role}s look like seconds but were read as ms. Say {option('unit', 's')}.")
         elif matching(cells[:99], r"20[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]([0-2][0-9]([0-5][0-9]){1,2})?").all():
             table.doubts.append(f"The {role}s look like dates with no dashes, but were read as ms.")

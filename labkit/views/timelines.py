@@ -10,7 +10,8 @@ from labkit.analysis import Analysis, Zoomed
 from labkit.analysis.flags import FLAG
 from labkit.core import BadInput, Trace, listing, printable
 from labkit.drawing import divergence
-from labkit.drawing.lifecycle import LEGEND, lane_notes, panels_of
+from labkit.drawing.axis import Span
+from labkit.drawing.lifecycle import LEGEND, lane_notes, panels_of, zoom_notes
 from labkit.drawing.panel import Frame, Panel
 from labkit.drawing.theme import Mark, used
 from labkit.views.figure import Figure, canvas, figure, labelled, layers, legend, time_channel, timeline
@@ -29,21 +30,27 @@ def divergence_chart(run: Analysis, keys: Iterable[str] | None = None) -> Figure
     return figure(parts, data, f"{run.title}: {run.summary}", [*notes, *run.remarks], width)
 
 
-def lifecycle_chart(run: Analysis, keys: Iterable[str] | None = None, steps: tuple[int, int] | None = None) -> Figure:
+def lifecycle_chart(
+    run: Analysis,
+    keys: Iterable[str] | None = None,
+    steps: tuple[int, int] | None = None,
+    span: Span | None = None,
+    remarks: Sequence[str] = (),
+) -> Figure:
     trace, outcomes = run.trace, run.drawable()
     bands = _chosen_keys(trace, keys)[: DEFAULT_KEYS if keys is None else None] or [""]
     rows = run.sample() if isinstance(run, Zoomed) else _page(run, steps, len(bands))
     columns = len(outcomes) if len(bands) > 1 or len(outcomes) <= 6 else ceil(len(outcomes) / 2)
     # Lanes fire at nearly every step, so each line needs room for counts below it.
     row_height = 27 if run.query.windowing.overlaps else min(max(700 / (len(rows) * len(bands)), 18), 27)
-    panels = panels_of(run, bands, rows, min(max(1000 // columns - 14, 196), 520), row_height)
+    panels = panels_of(run, bands, rows, min(max(1000 // columns - 14, 196), 520), row_height, span)
     frame, heading_lines = panels[0].frame, max(len(outcome.heading) for outcome in outcomes)
     marks: list[Mark] = []
     for number, panel in enumerate(panels):
         titles = _titles(panel, heading_lines if panel.facts.key == bands[0] else 0)
         marks += ({**mark, "panel": number} for mark in (*panel.marks(), *titles))
 
-    notes = [*lane_notes(run.query), *_panel_notes(run, panels), *run.remarks]
+    notes = [*remarks, *zoom_notes(run, span), *lane_notes(run.query), *_panel_notes(run, panels), *run.remarks]
     if len(bands) < len(trace.key_names) and keys is None:
         notes.append(f"The first {len(bands)} of {len(trace.key_names):,} keys (in Python, keys= chooses).")
     if isinstance(run, Zoomed):

@@ -18,6 +18,14 @@ export function make(tag, properties = {}, ...children) {
 /** @type {(className: string, ...children: (Node | string)[]) => HTMLDivElement} */
 export const div = (className, ...children) => make("div", { className }, ...children);
 
+/** @type {(text: string, title: string, onclick: () => void) => HTMLButtonElement} */
+export const button = (text, title, onclick) => make("button", { title, onclick }, text);
+
+/** Not by `disabled`, which would take the focus from a button that was just pressed. */
+export function enable(/** @type {Element} */ element, /** @type {boolean} */ isEnabled) {
+  element.setAttribute("aria-disabled", String(!isEnabled));
+}
+
 /**
  * @template {keyof SVGElementTagNameMap} Tag @param {Tag} tag
  * @param {Record<string, unknown>} attributes @param {(Node | string)[]} children

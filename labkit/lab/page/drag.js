@@ -17,18 +17,29 @@ function timeAsText(time, { ahead }) {
 export function drag(down, svg, { axis, top }, { rowHeight, rows }, move) {
   const row = rowAt(down);
   const viewer = svg.closest(".viewer:not(.stale)");
-  if (!row || !viewer) return;
+  const content = svg.closest(".content");
+  if (!row || !viewer || !content || down.button !== 0) return;
   down.preventDefault();
   const [firstMs, lastMs] = axis.ms;
   const msPerPixel = (lastMs - firstMs) / axis.width;
   const roundTo = 10 ** Math.max(0, Math.floor(Math.log10(msPerPixel * 2)));
-  const box = svg.getBoundingClientRect();
+  const [boxAtFirst, contentAtFirst] = [svg.getBoundingClientRect(), content.getBoundingClientRect()];
   const label = make("span");
   const ghost = div("ghost", label);
   viewer.append(ghost);
 
+  /** Where the panel is now: it may have been scrolled, or drawn anew, since the drag began. */
+  const corner = () => {
+    const now = content.getBoundingClientRect();
+    return {
+      left: boxAtFirst.left + now.left - contentAtFirst.left,
+      top: boxAtFirst.top + now.top - contentAtFirst.top,
+    };
+  };
+
   /** @param {PointerEvent} event */
   function landing({ clientX, clientY }) {
+    const box = corner();
     const to = clamp(Math.round(top + (clientY - box.top) / rowHeight), 1, rows);
     if (Math.abs(clientX - down.clientX) < SLACK) return { to, time: null, x: down.clientX };
     const ms = Math.round((firstMs + (clientX - box.left) * msPerPixel) / roundTo) * roundTo;
@@ -40,7 +51,7 @@ export function drag(down, svg, { axis, top }, { rowHeight, rows }, move) {
     const { to, time, x } = landing(event);
     const origin = viewer.getBoundingClientRect();
     ghost.style.left = `${x - origin.left}px`;
-    ghost.style.top = `${box.top + (to - top) * rowHeight - origin.top}px`;
+    ghost.style.top = `${corner().top + (to - top) * rowHeight - origin.top}px`;
     label.textContent = time === null ? `row ${to}` : `time ${time}, row ${to}`;
   };
 
@@ -50,7 +61,7 @@ export function drag(down, svg, { axis, top }, { rowHeight, rows }, move) {
     listening.abort();
     ghost.remove();
     const { to, time } = landing(event);
-    if (event.type === "pointerup" && (time !== null || to !== row)) move(row, time, to);
+    if (event.type === "pointerup") move({ row, time, to, span: axis.ms });
   };
 
   // On the window, since an engine's answer may redraw the panel in the middle of the drag.

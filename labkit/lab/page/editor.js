@@ -1,18 +1,16 @@
 // Turns typing, shortcuts and pasting in the grid into edits.
 
 import { createGrid } from "./grid.js";
-import { clamp, withBlock, withCell, withRowAdded, withRowMoved } from "./rows.js";
+import { pasted } from "./paste.js";
+import { clamp, NO_TRACE, TIME, withCell, withRowAdded, withRowMoved } from "./rows.js";
 
-const TOO_WIDE = "What you pasted has more columns than fit here. Paste it with a header: time, key, value.";
-
-/** @param {Python} python @param {Edit} edit @param {(text: string) => void} warn */
-export function createEditor({ state, ask }, edit, warn) {
+/** @param {Python} python @param {Edit} edit @param {import("./history.js").History} history @param {Notify} notify */
+export function createEditor({ state, fixed, ask }, edit, history, notify) {
   const rows = () => state().draft.rows;
   const grid = createGrid({
     onInput: (row, column, text) => edit({ rows: withCell(rows(), row, column, text) }, `${row}:${column}`),
   });
   const { cursor } = grid;
-  const currentRow = () => Math.min(cursor.row, rows().length - 1);
 
   /** @param {Row[]} changed @param {number} row */
   function editAndGoTo(changed, row) {
@@ -22,19 +20,27 @@ export function createEditor({ state, ask }, edit, warn) {
 
   /** @param {number} by */
   function shift(by) {
-    if (rows().length === 0) return;
-    const to = clamp(currentRow() + by, 0, rows().length - 1);
-    editAndGoTo(withRowMoved(rows(), currentRow(), to), to);
+    const to = clamp(cursor.row + by, 0, rows().length - 1);
+    if (to !== cursor.row) editAndGoTo(withRowMoved(rows(), cursor.row, to), to);
   }
 
-  const add = () => editAndGoTo(withRowAdded(rows(), currentRow()), currentRow() + 1);
-  const remove = () => editAndGoTo(rows().toSpliced(currentRow(), 1), currentRow());
+  function clear() {
+    edit(NO_TRACE, "", { zoom: null });
+    grid.focus(0, TIME);
+  }
+
+  const add = () => editAndGoTo(withRowAdded(rows(), cursor.row), cursor.row + 1);
+  const remove = () => (rows().length > 1 ? editAndGoTo(rows().toSpliced(cursor.row, 1), cursor.row) : clear());
   const up = () => shift(-1);
   const down = () => shift(1);
 
-  function restoreCell() {
-    const { row, column, textAtFocus } = cursor;
-    if (rows()[row][column] !== textAtFocus) edit({ rows: withCell(rows(), row, column, textAtFocus) });
+  /** The dot's row becomes the current one, even if it was only clicked. @type {Move} */
+  function move({ row, time, to, span }) {
+    if (time !== null || to !== row) {
+      const timed = time === null ? rows() : withCell(rows(), row - 1, TIME, time);
+      edit({ rows: withRowMoved(timed, row - 1, to - 1) }, "", { held: span });
+    }
+    grid.focus(to - 1, TIME, { preventScroll: true });
   }
 
   /** @type {Record<string, () => void>} */
@@ -43,7 +49,7 @@ export function createEditor({ state, ask }, edit, warn) {
     "Alt+Delete": remove,
     "Alt+ArrowUp": up,
     "Alt+ArrowDown": down,
-    Escape: restoreCell,
+    Escape: history.takeBackTyping,
   };
   grid.element.onkeydown = (event) => {
     const action = shortcuts[event.altKey ? `Alt+${event.key}` : event.key];
@@ -52,25 +58,17 @@ export function createEditor({ state, ask }, edit, warn) {
     action();
   };
 
-  /** @param {string} text */
-  function pasteCells(text) {
-    const separator = text.includes("\t") || cursor.column > 0 ? "\t" : ",";
-    const lines = text.split(/\r\n|\r|\n/).map((line) => line.split(separator));
-    const room = grid.columnCount() - cursor.column;
-    if (lines.some((cells) => cells.slice(room).some(Boolean))) return warn(TOO_WIDE);
-    const block = lines.map((cells) => cells.slice(0, room).map((cell) => cell.trim()));
-    edit({ rows: withBlock(rows(), cursor.row, cursor.column, block) });
-  }
-
   grid.element.onpaste = (event) => {
     const text = event.clipboardData?.getData("text/plain").replace(/[\r\n]+$/, "") ?? "";
     if (!/[\t\r\n]/.test(text)) return; // one cell, which the browser pastes
     event.preventDefault();
-    // A header, a comment or a quote makes it a whole file, for Python's reader.
-    const startsWithWords = cursor.column === 0 && /^\s*[^-+\d\s]/.test(text);
-    if (startsWithWords || text.includes('"')) ask({ do: "load", name: "What you pasted", text });
-    else pasteCells(text);
+    const columns = grid.shownColumns().filter((column) => column >= cursor.column);
+    const { file, changes, note, refusal } = pasted(text, rows(), cursor.row, columns, fixed().maxRows);
+    if (file) ask({ do: "load", name: "What you pasted", text: file });
+    if (changes) edit(changes, "", note ? { zoom: null } : {});
+    if (note) notify(note, { mild: true });
+    if (refusal) notify(refusal);
   };
 
-  return { grid, add, remove, up, down };
+  return { grid, add, remove, up, down, clear, move };
 }

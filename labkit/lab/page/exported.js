@@ -4,9 +4,10 @@ import { div } from "./dom.js";
 import { createGrid } from "./grid.js";
 import { createViewer } from "./viewer.js";
 
-/** @param {Fixed} fixed @param {Draft} draft @param {Required<Shown>} shown */
+/** @param {Fixed} fixed @param {Draft} draft @param {{ states: States, picture: Picture }} shown */
 export function showPage(fixed, draft, { states, picture }) {
-  const inView = { view: "lifecycles", key: null };
+  /** @type {InView} */
+  const inView = { view: "lifecycles", key: null, zoom: null, held: null };
   const grid = createGrid({});
   const viewer = createViewer(grid, look);
 

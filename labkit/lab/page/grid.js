@@ -1,9 +1,9 @@
 // Shows the rows as a table, whose lines are level with the timelines' steps. editor.js makes it editable.
 
 import { div, make } from "./dom.js";
-import { clamp } from "./rows.js";
+import { blankValue, COLUMNS, clamp, KEY, VALUE } from "./rows.js";
 
-const COLUMNS = ["time", "key", "value", "batch", "partition", "arrival"];
+const WIDEST = 180; // pixels of text in a cell; its tooltip has the rest
 const ALWAYS_SHOWN = 4; // the other columns show only if some row has a cell there
 
 /** @typedef {ReturnType<typeof createGrid>} Grid */
@@ -15,15 +15,18 @@ export function createGrid({ onInput }) {
   const element = div("editor", make("table", {}, make("thead", {}, head), body));
   /** @type {HTMLInputElement[][]} */
   const inputs = [];
-  const cursor = { row: 0, column: 0, textAtFocus: "" };
+  const cursor = { row: 0, column: 0 }; // what the buttons act on, so it shows even when the focus is elsewhere
+  const ruler = new OffscreenCanvas(0, 0).getContext("2d");
+  if (ruler) ruler.font = '12px Helvetica, Arial, "Liberation Sans", sans-serif';
 
   /** @param {number} row */
   function addLine(row) {
     inputs[row] = COLUMNS.map((name, column) => {
       const input = make("input", { "aria-label": `Row ${row + 1} ${name}`, readOnly: !onInput, spellcheck: false });
-      if (name === "key") input.placeholder = "tick";
+      if (column === KEY) input.placeholder = "tick";
+      input.style.setProperty("--text", `var(--${name})`);
       input.onfocus = () => {
-        Object.assign(cursor, { row, column, textAtFocus: input.value });
+        moveCursor(row, column);
         input.select();
       };
       input.oninput = () => onInput?.(row, column, input.value);
@@ -32,11 +35,19 @@ export function createGrid({ onInput }) {
     body.append(make("tr", {}, make("th", {}, `${row + 1}`), ...inputs[row].map((input) => make("td", {}, input))));
   }
 
-  /** @param {number} row */
-  function focus(row) {
-    const input = inputs[clamp(row, 0, inputs.length - 1)]?.[cursor.column];
-    input?.focus();
-    input?.select();
+  /** To the nearest cell that there is. @param {number} row @param {number} column */
+  function moveCursor(row, column) {
+    cursor.row = clamp(row, 0, inputs.length - 1);
+    cursor.column = shownColumns().includes(column) ? column : 0;
+    body.querySelector(".current")?.classList.remove("current");
+    if (onInput) body.rows[cursor.row].classList.add("current");
+  }
+
+  /** @param {FocusOptions} [options] */
+  function focus(row = cursor.row, column = cursor.column, options = undefined) {
+    moveCursor(row, column);
+    inputs[cursor.row][cursor.column].focus(options);
+    inputs[cursor.row][cursor.column].select();
   }
 
   body.onkeydown = (event) => {
@@ -47,6 +58,11 @@ export function createGrid({ onInput }) {
     event.preventDefault();
   };
 
+  body.onpointerover = ({ target }) => {
+    if (!(target instanceof HTMLInputElement) || target.hasAttribute("aria-invalid")) return;
+    target.title = target.scrollWidth > target.clientWidth ? target.value : "";
+  };
+
   /** @param {Row[]} rows */
   function fitColumns(rows) {
     for (let column = ALWAYS_SHOWN; column < COLUMNS.length; column++) {
@@ -54,24 +70,27 @@ export function createGrid({ onInput }) {
       const unused = !hasFocus && !rows.some((row) => row[column]);
       for (const { cells } of [head, ...body.rows]) cells[column + 1].toggleAttribute("hidden", unused);
     }
-    /** @type {(column: number, most: number) => string} */
-    const widest = (column, most) => String(clamp(Math.max(...rows.map((row) => row[column].length)), 3, most));
-    element.style.setProperty("--digits", widest(0, 21));
-    element.style.setProperty("--letters", widest(1, 8));
-    element.style.setProperty("--figures", widest(2, 10));
+    COLUMNS.forEach((name, column) => {
+      const texts = new Set(rows.map((row) => row[column]));
+      const widest = Math.max(...[...texts].map((text) => ruler?.measureText(text).width ?? 0));
+      element.style.setProperty(`--${name}`, `${Math.min(Math.ceil(widest), WIDEST)}px`);
+    });
   }
 
   /** @param {Row[]} rows */
   function show(rows) {
     while (body.rows.length > rows.length) body.deleteRow(-1);
     inputs.splice(rows.length);
+    const blank = blankValue(rows);
     rows.forEach((cells, row) => {
       if (!inputs[row]) addLine(row);
       inputs[row].forEach((input, column) => {
         if (input.value !== cells[column]) input.value = cells[column];
       });
+      inputs[row][VALUE].placeholder = cells[KEY].trim() ? blank : "";
     });
     fitColumns(rows);
+    moveCursor(cursor.row, cursor.column);
   }
 
   /** @param {number} step */
@@ -82,7 +101,6 @@ export function createGrid({ onInput }) {
     });
   }
 
-  const scrollToStep = () => body.querySelector(".now")?.scrollIntoView({ block: "nearest" });
-  const columnCount = () => [...head.cells].findLastIndex((heading) => !heading.hidden);
-  return { element, inputs, cursor, focus, show, showStep, scrollToStep, columnCount };
+  const shownColumns = () => [...COLUMNS.keys()].filter((column) => !head.cells[column + 1].hidden);
+  return { element, lines: body.rows, inputs, cursor, focus, show, showStep, shownColumns };
 }

@@ -1,17 +1,24 @@
 // Undo and redo.
 
+/** @typedef {ReturnType<typeof createHistory>} History */
+
 /** @param {Python} python */
 export function createHistory({ state, update }) {
   /** @type {Record<"past" | "future", Draft[]>} */
   const { past, future } = { past: [], future: [] };
   let lastTypedIn = "";
 
-  /** @type {Edit} */
-  function edit(changes, typingIn = "") {
-    if (!typingIn || typingIn !== lastTypedIn) past.push(state().draft);
+  /** This draft is giving way to another. @param {Draft} draft */
+  function keep(draft, typingIn = "") {
+    if (!typingIn || typingIn !== lastTypedIn) past.push(draft);
     lastTypedIn = typingIn;
     future.length = 0;
-    update({ draft: { ...state().draft, ...changes } });
+  }
+
+  /** @type {Edit} */
+  function edit(changes, typingIn = "", inView = {}) {
+    keep(state().draft, typingIn);
+    update({ draft: { ...state().draft, ...changes }, held: null, ...inView });
   }
 
   /** @param {Draft[]} from @param {Draft[]} to */
@@ -19,9 +26,21 @@ export function createHistory({ state, update }) {
     const draft = from.pop();
     if (!draft) return;
     to.push(state().draft);
-    lastTypedIn = "";
-    update({ draft });
+    endTyping();
+    update({ draft, held: null });
   }
 
-  return { past, future, edit, undo: () => travel(past, future), redo: () => travel(future, past) };
+  function endTyping() {
+    lastTypedIn = "";
+  }
+
+  const undo = () => travel(past, future);
+  const redo = () => travel(future, past);
+
+  /** Only if the last edit was typing that is still going on. After any other, there is nothing to take back. */
+  function takeBackTyping() {
+    if (lastTypedIn) undo();
+  }
+
+  return { past, future, keep, edit, undo, redo, endTyping, takeBackTyping };
 }

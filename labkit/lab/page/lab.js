@@ -1,47 +1,67 @@
 // Puts the lab together. It reaches Python only through what it is given, so it knows nothing of notebooks.
 
 import { createControls } from "./controls.js";
-import { make } from "./dom.js";
+import { enable, make } from "./dom.js";
 import { createEditor } from "./editor.js";
 import { createToggles } from "./engines.js";
+import { download } from "./files.js";
 import { createHistory } from "./history.js";
-import { withCell, withRowMoved } from "./rows.js";
+import { createProblems } from "./problems.js";
+import { askForColumns, createQuestion } from "./questions.js";
+import { TIME } from "./rows.js";
 import { createToolbar } from "./toolbar.js";
 import { createViewer } from "./viewer.js";
 
+/** @type {Record<Health, string>} */
+const HEALTH = {
+  well: "",
+  slow: "Python has not answered: it is busy, or disconnected. Your edits are kept, and Save still works.",
+  gone: "Disconnected from Python. Save still works. Run the cell again, and the lab comes back with your edits.",
+};
+
 /** @param {Python} python */
 export function createLab(python) {
+  const connection = make("div", { className: "notice", role: "alert" });
   const notice = make("div", { className: "notice", role: "alert" });
-  const problem = make("div", { className: "notice", role: "alert" });
   const history = createHistory(python);
-  const editor = createEditor(python, edit, notify);
+  const editor = createEditor(python, edit, history, notify);
   const toolbar = createToolbar(python, editor, history, notify);
   const controls = createControls(edit);
   const toggles = createToggles(python, edit);
-  const viewer = createViewer(editor.grid, python.update, move);
-  const element = make("div", { className: "labkit", tabIndex: -1 });
-  element.append(toolbar.element, controls.element, toggles.element, notice, problem, viewer.element);
+  const problems = createProblems(editor.grid, controls.input);
+  const aboutCells = createQuestion(); // it comes with a picture
+  const aboutLoading = createQuestion(); // it stays until the next edit
+  const viewer = createViewer(editor.grid, python.update, editor.move);
+  const parts = [toolbar, controls, toggles, problems, aboutLoading, aboutCells, viewer].map((part) => part.element);
+  const element = make("div", { className: "labkit", tabIndex: -1 }, ...parts);
+  problems.element.before(connection, notice);
+  let isGone = false;
 
-  /** @param {string} text */
+  /** @type {Notify} */
   function notify(text, { mild = false } = {}) {
     notice.textContent = text;
     notice.classList.toggle("mild", mild);
   }
 
   /** @type {Edit} */
-  function edit(changes, typingIn) {
+  function edit(changes, typingIn, inView) {
     notify("");
-    history.edit(changes, typingIn);
+    closeQuestion();
+    history.edit(changes, typingIn, inView);
   }
 
-  /** @type {Move} */
-  function move(row, time, to) {
-    let { rows } = python.state().draft;
-    if (time !== null) rows = withCell(rows, row - 1, 0, time);
-    edit({ rows: withRowMoved(rows, row - 1, to - 1) });
-    element.focus({ preventScroll: true });
+  /** If a change removes or hides what has the focus, the current cell gets it. @param {() => void} change */
+  function keepingFocus(change) {
+    const focused = element.contains(document.activeElement) ? document.activeElement : null;
+    change();
+    if (focused?.getClientRects().length === 0) editor.grid.focus(undefined, undefined, { preventScroll: true });
   }
 
+  function closeQuestion() {
+    keepingFocus(aboutLoading.hide);
+  }
+
+  element.addEventListener("focusin", history.endTyping);
   element.onkeydown = (event) => {
     const key = event.ctrlKey || event.metaKey ? event.key.toLowerCase() : "";
     if (key !== "z" && key !== "y") return;
@@ -50,60 +70,75 @@ export function createLab(python) {
     else history.undo();
   };
 
-  /** The state has changed, and Python has yet to draw it. */
-  function showState() {
+  /** The state has changed, and Python has yet to draw it. @param {Draft} [replaced] By an edit in another page. */
+  function showState(replaced) {
     const { draft } = python.state();
-    editor.grid.show(draft.rows);
-    controls.show(draft);
-    toggles.show();
-    toolbar.undo.disabled = history.past.length === 0;
-    toolbar.redo.disabled = history.future.length === 0;
-    viewer.markStale("Updating…");
-  }
-
-  /** A problem's place is a control's name, or `row:column`. @param {Shown["problems"]} problems */
-  function showProblems(problems) {
-    for (const marked of element.querySelectorAll("[aria-invalid]")) {
-      marked.removeAttribute("aria-invalid");
-      marked.removeAttribute("title");
-    }
-    for (const [place, message] of problems) {
-      const [row, column] = place.split(":").map(Number);
-      const input = place.includes(":") ? editor.grid.inputs[row]?.[column] : controls.input(place);
-      input?.setAttribute("aria-invalid", "true");
-      input?.setAttribute("title", message);
-    }
-    const [first = "", ...more] = problems.map(([, message]) => message[0].toUpperCase() + message.slice(1));
-    problem.textContent = more.length > 0 ? `${first} And ${more.length} more.` : first;
+    if (replaced) history.keep(replaced);
+    keepingFocus(() => {
+      editor.grid.show(draft.rows);
+      controls.show(draft);
+      toggles.show();
+    });
+    element.classList.toggle("empty", !draft.rows.some((row) => row[TIME]));
+    enable(toolbar.undo, history.past.length > 0);
+    enable(toolbar.redo, history.future.length > 0);
+    aboutCells.expire();
+    viewer.markStale(isGone ? "Out of date: Python is not there to draw this." : "Updating…");
   }
 
   /** @param {Shown} shown */
-  function showPicture({ revision, problems, states, picture }) {
-    showProblems(problems);
-    toggles.show(states);
-    if (states && picture) viewer.show({ fixed: python.fixed(), states, picture }, python.state());
-    else viewer.markStale("Out of date: this is the picture from before the edit.");
+  function showPicture({ revision, problems: found, question, states, picture }) {
+    keepingFocus(() => {
+      problems.show(found);
+      showQuestion(question);
+      toggles.show(states);
+      if (states && picture) viewer.show({ fixed: python.fixed(), states, picture }, python.state());
+      else viewer.markStale("Out of date: this is the picture from before the edit.");
+    });
     element.dataset.revision = String(revision);
+  }
+
+  /** @param {Shown["question"]} question */
+  function showQuestion(question) {
+    if (!question) return aboutCells.hide();
+    const answers = Object.entries(question.answers).map(([label, rows]) => [label, () => edit({ rows })]);
+    aboutCells.show(question.text, Object.fromEntries(answers));
+  }
+
+  /** @param {Health} health */
+  function showHealth(health) {
+    connection.textContent = HEALTH[health];
+    isGone = health === "gone";
+    if (isGone && element.dataset.revision !== String(python.state().revision)) showState();
   }
 
   /** @param {Reply} reply @param {BlobPart[]} buffers */
   function receive(reply, buffers) {
     if (reply.edit) {
       viewer.stepper.rewind();
-      edit(reply.edit);
+      edit(reply.edit, "", { zoom: null });
     }
+    if (reply.columns) askForColumns(aboutLoading, reply.columns, python.ask, closeQuestion);
     if (reply.note) notify(reply.note, { mild: true });
     if (reply.notice) notify(reply.notice);
-    if (reply.file) {
-      const link = make("a", { href: URL.createObjectURL(new Blob(buffers)), download: reply.file });
-      link.click();
-      setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-    }
+    if (reply.file) download(reply.file, buffers);
+  }
+
+  /** Edits from an earlier run of the cell. @param {Draft} draft @param {boolean} lost If so, there is no need to ask. */
+  function offerEarlier(draft, lost) {
+    const bringBack = () => {
+      edit(draft);
+      notify("Your earlier edits are back. Undo takes them away.", { mild: true });
+    };
+    if (lost) bringBack();
+    else
+      aboutLoading.show("You edited this trace earlier.", { "Bring the edits back": bringBack, Close: closeQuestion });
   }
 
   const resized = new ResizeObserver(() => {
     const width = element.clientWidth;
-    if (width > 0 && Math.abs(width - python.state().width) > 12) python.update({ width });
+    if (width === 0 || isGone || Math.abs(width - python.state().width) <= 12) return;
+    python.update({ width });
   });
   resized.observe(element);
 
@@ -112,5 +147,5 @@ export function createLab(python) {
     viewer.stepper.pause();
   }
 
-  return { element, showState, showPicture, receive, close };
+  return { element, showState, showPicture, showHealth, receive, offerEarlier, close };
 }

@@ -9,7 +9,7 @@ let clipCount = 0;
 
 /** @param {Lifecycles} chart @param {Result} result @param {Band} band @param {Move} [move] @returns {View} */
 export function lifecyclesView(chart, result, band, move) {
-  const { axis, top, height } = chart;
+  const { axis, top, height, isZoomed } = chart;
   const { width } = axis;
   const { styles } = result.fixed;
   const x = scaleOf(axis);
@@ -17,6 +17,9 @@ export function lifecyclesView(chart, result, band, move) {
   const y = (step) => (step - top) * result.picture.rowHeight;
   /** @param {Mark} mark */
   const isInBand = (mark) => y(Math.max(mark.y, mark.y2 ?? 0)) > band.top && y(mark.y) < band.bottom;
+
+  /** @param {Mark} mark */
+  const isBeyondTheZoom = (mark) => isZoomed && mark.row !== undefined && (mark.x <= axis.low || mark.x >= axis.high);
 
   /** A handle is larger than its dot, and lies over everything. @param {Mark} mark */
   function drawHandle(mark) {
@@ -29,6 +32,7 @@ export function lifecyclesView(chart, result, band, move) {
     const nodes = drawMarks(marks.filter(isInBand), styles, x, y);
     const bars = nodes.filter((node) => node.tagName === "rect" || node.tagName === "line");
     const points = nodes.filter((node) => node.tagName === "path" || node.tagName === "text");
+    for (const node of points) node.classList.toggle("beyond", isBeyondTheZoom(node.mark));
     const handles = points.filter(({ mark }) => mark.row).map(({ mark }) => drawHandle(mark));
     const highlights = bars.filter(({ mark }) => mark.mark === "lit");
     for (const node of highlights) node.classList.add("lit");

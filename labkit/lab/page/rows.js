@@ -1,26 +1,45 @@
 // Changes to the trace's rows. Each gives a copy, since Undo keeps the old rows. Places count from 0.
 
+export const COLUMNS = ["time", "key", "value", "batch", "partition", "arrival"];
+export const [TIME, KEY, VALUE, , , ARRIVAL] = COLUMNS.keys();
+/** A grid is never left with no row, so that there is a cell to type or paste in. */
+export const NEW_ROW = ["", "A", "1", "", "", ""];
+/** @type {Partial<Draft>} */
+export const NO_TRACE = { rows: [NEW_ROW], zone: "", empty: 0 };
+
+/** @type {(cell: string) => boolean} */
+export const isDate = (cell) => /\d[-/:]\d|\d\.\d+\.\d|[a-z]{3}\b.* \d{4}\b/i.test(cell);
+
+/** What a blank value adds to a total, as in grid.py. @param {Row[]} rows */
+export const blankValue = (rows) => (rows.some((row) => row[KEY].trim() && row[VALUE]) ? "0" : "1");
+
 /** @type {(value: number, low: number, high: number) => number} */
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 /** @type {(rows: Row[], row: number, column: number, text: string) => Row[]} */
 export const withCell = (rows, row, column, text) => rows.with(row, rows[row].with(column, text));
 
-/** @type {(rows: Row[], from: number, to: number) => Row[]} */
-export const withRowMoved = (rows, from, to) => rows.toSpliced(from, 1).toSpliced(to, 0, rows[from]);
+/**
+ * Arrival times keep their places: a row that moves up arrives earlier.
+ * @param {Row[]} rows @param {number} from @param {number} to
+ */
+export function withRowMoved(rows, from, to) {
+  const moved = rows.toSpliced(from, 1).toSpliced(to, 0, rows[from]);
+  return moved.map((row, at) => row.with(ARRIVAL, rows[at][ARRIVAL]));
+}
 
 /** The new row is like the one above it. @param {Row[]} rows @param {number} above */
 export function withRowAdded(rows, above) {
-  const [time, key, , , partition, arrival] = rows[above] ?? ["0", "A", "", "", "", ""];
+  const [time, key, , , partition, arrival] = rows[above];
   return rows.toSpliced(above + 1, 0, [time, key || "A", "1", "", partition, arrival]);
 }
 
-/** Adds rows as needed. @param {Row[]} rows @param {number} top @param {number} left @param {Row[]} block */
-export function withBlock(rows, top, left, block) {
+/** Adds rows as needed. @param {Row[]} rows @param {number} top @param {number[]} columns @param {Row[]} block */
+export function withBlock(rows, top, columns, block) {
   const changed = [...rows];
   block.forEach((cells, down) => {
-    const row = rows[top + down] ?? ["", "A", "1", "", "", ""];
-    changed[top + down] = row.toSpliced(left, cells.length, ...cells);
+    const row = rows[top + down] ?? NEW_ROW;
+    changed[top + down] = row.map((cell, column) => cells[columns.indexOf(column)] ?? cell);
   });
   return changed;
 }

@@ -5,7 +5,7 @@ import { engineName } from "./engines.js";
 
 const END = Infinity; // the slider's last stop, which shows all steps
 
-/** @param {(step: number) => void} showStep @param {() => void} onMoved */
+/** @param {(step: number) => void} showStep @param {(step: number) => void} onMoved */
 export function createStepper(showStep, onMoved) {
   /** @type {Result | undefined} */
   let result;
@@ -38,7 +38,7 @@ export function createStepper(showStep, onMoved) {
     if (!result) return;
     step = result.picture.steps[position] ?? END;
     show(result);
-    onMoved();
+    onMoved(step);
   }
 
   /** @param {Result} latest */

@@ -1,9 +1,8 @@
 // The buttons and menus above the lab.
 
-import { div, make } from "./dom.js";
+import { button, div, make } from "./dom.js";
 
-/** @type {(text: string, title: string, onclick: () => void) => HTMLButtonElement} */
-const button = (text, title, onclick) => make("button", { title, onclick }, text);
+const CHOOSES_AN_ITEM = /^(Arrow.*|Page.*|Home|End|\S)$/; // in a closed list
 
 /** @param {string} name @param {string[]} items @param {(item: string) => void} choose */
 function menu(name, items, choose) {
@@ -12,6 +11,12 @@ function menu(name, items, choose) {
   select.onchange = () => {
     choose(select.value);
     select.value = "";
+  };
+  // Here, to choose an item is to act on it. So these keys open the list instead.
+  select.onkeydown = (event) => {
+    if (!CHOOSES_AN_ITEM.test(event.key) || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    select.showPicker?.();
   };
   return select;
 }
@@ -36,10 +41,10 @@ function filePicker(ask, warn) {
 }
 
 /**
- * @param {Python} python @param {Record<"add" | "remove" | "up" | "down", () => void>} editor
+ * @param {Python} python @param {Record<"add" | "remove" | "up" | "down" | "clear", () => void>} editor
  * @param {Record<"undo" | "redo", () => void>} history @param {(text: string) => void} warn
  */
-export function createToolbar({ fixed, ask }, editor, history, warn) {
+export function createToolbar({ fixed, ask, save }, editor, history, warn) {
   const picker = filePicker(ask, warn);
   const undo = button("Undo", "Ctrl+Z", history.undo);
   const redo = button("Redo", "Ctrl+Shift+Z", history.redo);
@@ -49,12 +54,13 @@ export function createToolbar({ fixed, ask }, editor, history, warn) {
     button("Delete row", "Alt+Delete", editor.remove),
     button("Up", "Arrive earlier (Alt+↑)", editor.up),
     button("Down", "Arrive later (Alt+↓)", editor.down),
+    button("Clear", "Delete every row", editor.clear),
     undo,
     redo,
     make("span", { className: "gap" }),
     menu("Example", fixed().examples, (name) => ask({ do: "example", name })),
     button("Load", "A CSV trace, or a scenario", () => picker.click()),
-    button("Save", "The trace, the query and the engines, as one file", () => ask({ do: "download", kind: "toml" })),
+    button("Save", "The trace, the query and the engines, as one file", save),
     menu("Export", ["svg", "pdf", "png", "html"], (kind) => ask({ do: "download", kind })),
     picker,
   );

@@ -1,12 +1,16 @@
 // What Python and the page say to each other. Every module sees these types; they do not exist at run time.
 
-/** The cells of grid.js's COLUMNS, as text. */
+/** The cells of rows.js's COLUMNS, as text. */
 type Row = string[];
 type Setting = "kind" | "size" | "slide" | "offset" | "delay" | "lateness" | "report" | "clock";
 /** What is in the editor and the controls, right or wrong: see draft.py. */
-type Draft = Record<Setting, string> & { rows: Row[]; flush: boolean; engines: string[] };
-type InView = { view: string; key: string | null };
-type State = InView & { draft: Draft; revision: number; width: number };
+type Draft = Record<Setting, string> & { rows: Row[]; zone: string; empty: number; flush: boolean; engines: string[] };
+/** Of event time, in ms. */
+type Span = [low: number, high: number];
+/** `held` is the axis on which a dot was just dropped. */
+type InView = { view: string; key: string | null; zoom: Span | null; held: Span | null };
+/** `by` names the page that made this revision. Several may show one lab. */
+type State = InView & { draft: Draft; revision: number; by: string; width: number };
 
 /** What an edit does not change. */
 type Fixed = {
@@ -15,18 +19,38 @@ type Fixed = {
   styles: Styles;
   examples: string[];
   automatic: boolean;
+  maxRows: number;
+  /** The engines that a scenario file can name. */
+  findable: string[];
+  /** The draft that the lab opened on, and its hash. */
+  first: Draft;
+  origin: string;
+  /** The widget's id, and that of the Python process. */
+  lab: string;
+  kernel: string;
 };
 
 type States = Record<string, [state: string, message: string]>;
 /** Python's answer to one revision. A draft with problems has no states and no picture. */
-type Shown = { revision: number; problems: [place: string, message: string][]; states?: States; picture?: Picture };
-/** Python's answer to a button. */
-type Reply = { edit?: Partial<Draft>; note?: string; notice?: string; file?: string };
+type Shown = {
+  revision: number;
+  state: State;
+  problems: [place: string, message: string][];
+  /** By the words on its button, the rows as each answer would leave them: see grid.py. */
+  question?: { text: string; answers: Record<string, Row[]> };
+  states?: States;
+  picture?: Picture;
+};
+/** Python's answer to a button on the page `to`. */
+type Reply = { to: string; edit?: Partial<Draft>; columns?: Columns; note?: string; notice?: string; file?: string };
+/** A table whose columns are in doubt. `chosen` has a title for each of the grid's columns, or a blank. */
+type Columns = { name: string; text: string; titles: string[]; chosen: Record<string, string> };
 
 /** See picture.py. An engine that has no result yet has a state, but no narration and no panel. */
 type Picture = {
   title: string;
   rows: number;
+  times: number[];
   keys: string[];
   steps: number[];
   rowHeight: number;
@@ -38,7 +62,11 @@ type Picture = {
   refusal?: string;
 };
 type Chart = { axis: Axis; height: number; legend: [style: string, meaning: string][]; notes: string[] };
-type Lifecycles = Chart & { top: number; panels: { engine: string; losses: string; marks: Mark[] }[] };
+type Lifecycles = Chart & {
+  isZoomed: boolean;
+  top: number;
+  panels: { engine: string; losses: string; marks: Mark[] }[];
+};
 type Divergences = Chart & { spans: Mark[]; cells: Mark[] };
 type Axis = {
   low: number;
@@ -46,7 +74,7 @@ type Axis = {
   width: number;
   ticks: [at: number, label: string][];
   title: string;
-  ms: [low: number, high: number];
+  ms: Span;
   /** How many ms the trace's zone is ahead of UTC; null if its times are plain numbers. */
   ahead: number | null;
 };
@@ -67,10 +95,25 @@ type Styles = Record<string, Style>;
 type Traits = { state: State; shown: string; fixed: Fixed };
 type WidgetModel = {
   get<Name extends keyof Traits>(name: Name): Traits[Name];
+  get(name: string): unknown;
   set(name: "state", value: State): void;
   save_changes(): void;
   send: Ask;
   on(event: string, listener: (reply: Reply, buffers: BlobPart[]) => void): void;
+  widget_manager?: { context?: Notebook };
+};
+type Signal<Value> = Record<"connect" | "disconnect", (listener: (sender: unknown, value: Value) => void) => void>;
+/** What is used of JupyterLab's document context. Other hosts have none. */
+type Notebook = {
+  path: string;
+  saveState: Signal<string>;
+  sessionContext: { statusChanged: Signal<string>; kernelChanged: Signal<unknown> };
+  model: {
+    toJSON(): { cells: unknown[] };
+    getMetadata(name: "widgets"): Record<string, { state: Record<string, unknown> }> | undefined;
+    setMetadata(name: "widgets", value: unknown): void;
+    deleteMetadata(name: "widgets"): void;
+  };
 };
 
 // Between the modules
@@ -81,12 +124,15 @@ interface SVGElement {
 }
 type Scale = (value: number) => number;
 /** `typingIn` names a cell or a control: typing on in one place is undone as one edit. */
-type Edit = (changes: Partial<Draft>, typingIn?: string) => void;
-/** A dot was dropped. Rows count from 1, and a null time is unchanged. */
-type Move = (row: number, time: string | null, to: number) => void;
-type Ask = (request: Record<string, string>) => void;
+type Edit = (changes: Partial<Draft>, typingIn?: string, inView?: Partial<InView>) => void;
+/** A dot was dropped, on an axis with this span. Rows count from 1, and a null time is unchanged. */
+type Move = (drop: { row: number; time: string | null; to: number; span: Span }) => void;
+type Ask = (request: Record<string, unknown>) => void;
+type Notify = (text: string, options?: { mild?: boolean }) => void;
+/** Python is `slow` if it has left an edit unanswered for a while. */
+type Health = "well" | "slow" | "gone";
 /** All that the lab needs of wherever Python runs. */
-type Python = { fixed(): Fixed; state(): State; update(changes: Partial<State>): void; ask: Ask };
+type Python = { fixed(): Fixed; state(): State; update(changes: Partial<State>): void; ask: Ask; save(): void };
 type Result = { fixed: Fixed; states: States; picture: Picture };
 /** What a tab shows. */
 type View = { element: Element; footer?: Element[]; onAttached?(): void; showStep?(step: number): void };

@@ -5,12 +5,14 @@ import { lifecyclesView } from "./lifecycles.js";
 import { addTooltip } from "./marks.js";
 import { createStepper } from "./stepper.js";
 import { codeView, divergencesView, resultsView } from "./views.js";
+import { createZoom } from "./zoom.js";
 
 const TABS = { lifecycles: "Lifecycles", divergences: "Divergences", results: "Results", code: "Code" };
 const EVERYTHING = { top: -Infinity, bottom: Infinity };
 const LONG_TRACE = 60; // rows
+const [HEAD, FOOT] = [50, 24]; // pixels of the stage, under the panels' headings and axes
 
-/** The chosen key if it is drawn, or else the busiest. @param {Picture} picture @param {InView} inView */
+/** The chosen key if it is drawn, or else the first. @param {Picture} picture @param {InView} inView */
 function keyToShow({ lifecycles = {}, keys }, { key }) {
   if (key !== null && Object.hasOwn(lifecycles, key)) return key;
   return keys[0] ?? "";
@@ -27,7 +29,10 @@ function viewOf(result, inView, band, move) {
   return { element: make("p", { className: "prose" }, picture.refusal ?? "") };
 }
 
-/** @param {import("./grid.js").Grid} grid @param {(changes: Partial<InView>) => void} look @param {Move} [move] */
+/**
+ * With no `move` there is no Python, and so no zoom either.
+ * @param {import("./grid.js").Grid} grid @param {(changes: Partial<InView>) => void} look @param {Move} [move]
+ */
 export function createViewer(grid, look, move) {
   /** @type {View | undefined} */
   let view;
@@ -38,13 +43,16 @@ export function createViewer(grid, look, move) {
     return { name, button: make("button", { role: "tab", onclick: () => look({ view: name }) }, label) };
   });
   const keys = make("select", { "aria-label": "Key" });
-  keys.onchange = () => look({ key: keys.value });
+  keys.onchange = () => look({ key: keys.value, held: null });
+  const zoom = createZoom(look, rowsInSight);
   const title = make("span", { className: "title" });
-  const bar = div("bar", make("span", { role: "tablist" }, ...tabs.map((tab) => tab.button)), keys, title);
+  const tabList = make("span", { role: "tablist" }, ...tabs.map((tab) => tab.button));
+  const bar = div("bar", tabList, keys, zoom.element, title);
   const content = make("div", { className: "content", onpointerover: addTooltip });
   const stage = make("div", { className: "stage", onscroll: drawTheRest }, grid.element, content);
+  stage.addEventListener("scroll", zoom.followScroll);
   const footer = div("footer");
-  const stepper = createStepper(showStep, grid.scrollToStep);
+  const stepper = createStepper(showStep, scrollToStep);
   const element = div("viewer", bar, stage, footer, ...stepper.elements);
   new ResizeObserver(drawTheRest).observe(stage);
 
@@ -52,6 +60,30 @@ export function createViewer(grid, look, move) {
   function showStep(step) {
     view?.showStep?.(step);
     grid.showStep(step);
+  }
+
+  /** The part of the stage that no heading or axis covers. */
+  function sight() {
+    const { top, bottom } = stage.getBoundingClientRect();
+    return { top: top + HEAD, bottom: bottom - FOOT };
+  }
+
+  /** Rows count from 0. */
+  function rowsInSight() {
+    const { top, bottom } = sight();
+    const rows = [...grid.lines].flatMap((line, row) => {
+      const box = line.getBoundingClientRect();
+      return box.bottom > top && box.top < bottom ? [row] : [];
+    });
+    return { rows, current: grid.cursor.row };
+  }
+
+  /** Only the stage scrolls. `scrollIntoView` would pull the whole notebook along. @param {number} step */
+  function scrollToStep(step) {
+    const line = grid.lines[step - 1]?.getBoundingClientRect();
+    const { top, bottom } = sight();
+    if (line && line.top < top) stage.scrollTop -= top - line.top;
+    else if (line && line.bottom > bottom) stage.scrollTop += line.bottom - bottom;
   }
 
   /** @param {Result} result @param {InView} inView @param {Band} band */
@@ -71,6 +103,13 @@ export function createViewer(grid, look, move) {
     if (!isCovered) draw(result, inView, EVERYTHING);
   }
 
+  /** In an order in which one can be found. An open list is left alone if it can be. @param {string[]} names */
+  function showKeys(names) {
+    const sorted = names.toSorted(new Intl.Collator(undefined, { numeric: true }).compare);
+    if (JSON.stringify(sorted) === JSON.stringify([...keys.options].map(({ value }) => value))) return;
+    keys.replaceChildren(...sorted.map((key) => make("option", { value: key }, `key ${key}`)));
+  }
+
   /** @param {Result} result @param {InView} inView */
   function show(result, inView) {
     const { picture } = result;
@@ -79,9 +118,11 @@ export function createViewer(grid, look, move) {
     element.dataset.view = inView.view;
     title.textContent = picture.title;
     for (const { name, button } of tabs) button.setAttribute("aria-selected", String(name === inView.view));
-    keys.replaceChildren(...picture.keys.map((key) => make("option", { value: key }, `key ${key}`)));
+    showKeys(picture.keys);
     keys.value = keyToShow(picture, inView);
     keys.hidden = picture.keys.length < 2 || inView.view !== "lifecycles";
+    zoom.element.hidden = !move || inView.view !== "lifecycles";
+    zoom.show(picture.times, picture.lifecycles?.[keys.value]?.axis, inView.zoom);
     // A long trace is drawn where it is in sight, and the rest once that is scrolled to.
     const isLong = inView.view === "lifecycles" && picture.rows > LONG_TRACE;
     draw(result, inView, isLong ? { top: stage.scrollTop - 100, bottom: stage.scrollTop + innerHeight } : EVERYTHING);

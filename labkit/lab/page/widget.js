@@ -1,46 +1,38 @@
-// Joins the lab to a notebook's kernel. Each edit has a revision, and only a picture of the latest is shown.
+// Puts the lab in a notebook.
 
 import { createLab } from "./lab.js";
+import { createLink } from "./link.js";
+import { createMemory } from "./memory.js";
+import { saveWithNotebook, watchKernel } from "./notebook.js";
 
 /** @param {{ model: WidgetModel, el: HTMLElement }} widget */
 function render({ model, el }) {
-  const state = () => model.get("state");
-  /** The revision that Python is drawing. @type {number | null} */
-  let drawing = null;
-  let hasUnsentEdits = false;
-
-  function send() {
-    drawing = state().revision;
-    hasUnsentEdits = false;
-    model.save_changes();
-  }
-
-  /** While Python is drawing, edits gather here, so that fast typing builds no queue. @type {Python["update"]} */
-  function update(changes) {
-    model.set("state", { ...state(), ...changes, revision: state().revision + 1 });
-    hasUnsentEdits = true;
-    if (drawing === null) send();
-  }
-
-  function receivePicture() {
-    /** @type {Shown} */
-    const shown = JSON.parse(model.get("shown"));
-    if (drawing !== null && shown.revision >= drawing) drawing = null;
-    if (drawing === null && hasUnsentEdits) send();
-    if (shown.revision === state().revision) lab.showPicture(shown);
-  }
-
-  const lab = createLab({ state, update, fixed: () => model.get("fixed"), ask: (request) => model.send(request) });
+  const link = createLink(model, {
+    onState(replaced) {
+      memory.remember();
+      lab.showState(replaced);
+    },
+    onPicture: (shown) => lab.showPicture(shown),
+    onReply: (reply, buffers) => lab.receive(reply, buffers),
+    onHealth: (health) => lab.showHealth(health),
+  });
+  const lab = createLab(link.python);
+  const memory = createMemory(link.python, model.widget_manager?.context?.path ?? location.pathname);
   // Or the notebook would take keys that are meant for the lab.
   lab.element.dataset.lmSuppressShortcuts = "true";
   lab.element.addEventListener("keydown", (event) => event.stopPropagation());
   el.append(lab.element);
-  model.on("change:state", lab.showState);
-  model.on("change:shown", receivePicture);
-  model.on("msg:custom", lab.receive);
   lab.showState();
-  receivePicture();
-  return lab.close;
+  link.start();
+
+  const stopWatching = watchKernel(model, el, link.disconnect);
+  saveWithNotebook(model);
+  const earlier = memory.recall();
+  if (earlier) lab.offerEarlier(earlier.draft, earlier.lost);
+  return () => {
+    stopWatching();
+    lab.close();
+  };
 }
 
 export default { render };

@@ -1,0 +1,36 @@
+"""What the lab exports. Each file begins with the key in view, and says which keys it leaves out."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+from labkit.analysis import Analysis
+from labkit.core import printable
+from labkit.drawing import picture
+from labkit.drawing.axis import Span
+from labkit.lab.draft import Draft
+from labkit.lab.widget import page
+from labkit.views.figure import stacked
+from labkit.views.timelines import divergence_chart, lifecycle_chart
+
+_PAGE_KEYS = 12
+
+
+def figure_of(run: Analysis, keys: Sequence[str], zoom: Span | None, kind: str) -> bytes:
+    """Both timelines, for the first of the keys."""
+    remarks = []
+    if len(keys) > 1:
+        remarks.append(f"This figure shows only the key {printable(keys[0], 80)}, one of {len(keys)}.")
+    lifecycles = lifecycle_chart(run, keys[:1], (1, len(run.trace)), zoom, remarks)
+    file = io.StringIO() if kind == "svg" else io.BytesIO()
+    stacked(lifecycles, divergence_chart(run, keys[:1])).save(file, kind)
+    made = file.getvalue()
+    return made.encode() if isinstance(made, str) else made
+
+
+def page_of(run: Analysis, states: dict[str, Any], keys: Sequence[str], fixed: dict[str, Any], draft: Draft) -> bytes:
+    drawn = picture.picture(run, picture.VIEWS, keys[:_PAGE_KEYS], 1200) | {"keys": keys[:_PAGE_KEYS]}
+    if len(keys) > _PAGE_KEYS:
+        drawn["remarks"] = [*drawn["remarks"], f"This page has the lifecycles of {_PAGE_KEYS} of the {len(keys)} keys."]
+    needed = {name: fixed[name] for name in ("engines", "code", "styles")}
+    return page(needed, draft, {"picture": drawn, "states": states, "problems": []}).encode()

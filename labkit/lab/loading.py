@@ -1,0 +1,94 @@
+"""An example, a file or a pasted table, as a reply to the page. The page makes the edit, so that it can be undone."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+
+from labkit.api.scenario import Scenario
+from labkit.api.trace import example
+from labkit.core import BadInput, Query, Trace
+from labkit.lab.column import without_options
+from labkit.lab.draft import Draft, check_length, draft_of, trace_part
+from labkit.lab.grid import COLUMNS
+from labkit.readers import sources
+from labkit.readers.build import fields_of
+from labkit.readers.options import Options
+from labkit.readers.table import BadCells, Table, WhichColumn, position
+from labkit.readers.times import with_dates
+from labkit.tools.behaviours import BEHAVIOURS
+
+_QUERIES = {name: behaviour.query for name, behaviour in BEHAVIOURS.items()} | {"trades": Query("tumbling:10s")}
+_ROLES = ("time", "key", "value", "partition", "arrival")
+
+Reply = dict[str, Any]  # see types.d.ts
+Columns = dict[str, Any]  # by role: a column's title, or blank for none
+
+
+def of_example(name: str) -> Reply:
+    changes = draft_of(Scenario(example(name), _QUERIES.get(name, Query("session:10")), ()))
+    del changes["engines"]
+    return {"edit": changes}
+
+
+def of_text(text: str, source: str, chosen: Columns | None = None) -> Reply:
+    """The page is to ask which column is which if the time's is unknown, or if a spare one may be the key or value."""
+    if source.lower().endswith(".toml"):
+        return {"edit": draft_of(Scenario.parse(text, source))}
+
+    def question(header: Sequence[str], columns: Columns) -> Reply:
+        return {"columns": {"name": source, "text": text, "titles": list(filter(None, header)), "chosen": columns}}
+
+    try:
+        table = _table(text, source, chosen["time"] if chosen else None)
+    except WhichColumn as error:
+        return question(error.header, {role: _title(error.header, role) for role in _ROLES})
+    check_length(len(table.places))
+    columns = chosen or {role: _title(table.header, role) for role in _ROLES}
+    columns["time"] = columns["time"] or table.record_time
+    if not columns["time"]:
+        return question(table.header, columns)
+    reply = _loaded(table, columns)
+    if table.unused and not chosen and not (columns["key"] and columns["value"]):
+        reply |= question(table.header, columns)
+    return reply
+
+
+def _table(text: str, source: str, time: str | None) -> Table:
+    try:
+        return sources.from_text(text, source, Options(time=time))
+    except WhichColumn:
+        raise
+    except BadInput as error:
+        with suppress(BadInput):  # it may have no header, and more columns than time, key and value
+            return sources.from_text(text, source, Options(time="1"))
+        raise BadInput(without_options(str(error))) from None
+
+
+def _title(header: Sequence[str], role: str) -> str:
+    """Of the column that a reader would take, if it would be sure of one."""
+    with suppress(BadInput):
+        if (at := position(header, role, None, "")) is not None:
+            return header[at]
+    return ""
+
+
+def _loaded(table: Table, columns: Columns) -> Reply:
+    try:
+        trace = Trace(**fields_of(table, Options(**columns, blank_keys="tick")))
+    except BadCells:
+        return {"edit": _as_written(table, columns)}
+    # The grid asks about seconds itself.
+    notes = [without_options(note) for note in trace.notes if "look like seconds" not in note]
+    return {"edit": trace_part(trace), "note": " ".join(notes)}
+
+
+def _as_written(table: Table, columns: Columns) -> Draft:
+    """The grid will mark the bad cells, and ask about those that are unclear."""
+    cells = {role: table.text(role, columns.get(role)) for role in COLUMNS}
+    cells["time"] = with_dates(table, cells["time"])
+    absent = {"key": "all"}  # as a reader has it
+    filled = [pa.repeat(absent.get(role, ""), len(table.places)) if own is None else own for role, own in cells.items()]
+    rows = zip(*(column.to_pylist() for column in filled), strict=True)
+    return {"rows": list(map(list, rows)), "zone": "", "empty": 0}

@@ -1,0 +1,189 @@
+"""A lab's own page with its own Python behind it, but no notebook; and one way to use it in either browser."""
+
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from helpers import wait_for
+from selenium.webdriver import ActionChains, Keys
+
+# As anywidget's model. Messages go to Python one at a time, as they do to a kernel.
+PAGE = """<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,">
+<main style="width: 960px"></main><textarea></textarea><div style="height: 2000px"></div>
+<script type="module">
+window.errors = [];
+window.onerror = (error) => errors.push(String(error));
+window.onunhandledrejection = (event) => errors.push(String(event.reason));
+const post = async (message) => (await fetch("/", { method: "POST", body: JSON.stringify(message) })).json();
+const { traits } = await post({});
+const listeners = {};
+let queue = Promise.resolve();
+window.pending = 0;
+function tell(message) {
+  pending++;
+  queue = queue.then(async () => {
+    await window.busy;
+    const answer = await post(message);
+    Object.assign(traits, { fixed: answer.traits.fixed, shown: answer.traits.shown });
+    listeners["change:shown"]();
+    for (const reply of answer.replies) listeners["msg:custom"](reply, []);
+    pending--;
+  });
+}
+const model = {
+  get: (name) => traits[name],
+  set: (name, value) => (traits[name] = value),
+  on: (event, listener) => (listeners[event] = listener),
+  save_changes: () => tell({ state: traits.state }),
+  send: (request) => tell({ request }),
+};
+document.head.append(Object.assign(document.createElement("style"), { textContent: traits._css }));
+const widget = await import(URL.createObjectURL(new Blob([traits._esm], { type: "text/javascript" })));
+localStorage.clear();
+widget.default.render({ model, el: document.querySelector("main") });
+requestAnimationFrame(() => setTimeout(() => (window.ready = true)));
+</script>"""
+
+
+@contextmanager
+def hosting(lab):
+    """Gives the page's address, and a list that gathers the files that the page is sent."""
+    widget, replies, files = lab._widget, [], []
+
+    def send(content, buffers=()):
+        replies.append({name: part for name, part in content.items() if name != "file"})
+        files.extend(buffers)
+
+    widget.send = send
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.answer(PAGE, "text/html")
+
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            replies.clear()
+            if "state" in message:
+                widget.state = message["state"]
+            if "request" in message:
+                widget._handle_custom_msg(message["request"], [])
+            traits = {name: getattr(widget, name) for name in ("state", "shown", "fixed", "_esm", "_css")}
+            self.answer(json.dumps({"traits": traits, "replies": replies}), "application/json")
+
+        def answer(self, text, kind):
+            self.send_response(200)
+            self.send_header("Content-Type", kind)
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/", files
+        finally:
+            server.shutdown()
+
+
+class User:
+    """Acts with real keys, a real pointer and the real clipboard, and then waits for Python's answer."""
+
+    def open(self, url):
+        self.go(url)
+        wait_for(lambda: self.js("window.ready"), 30)
+        self.settle()
+
+    def settle(self):
+        wait_for(lambda: self.js("!!window.busy || pending === 0"), 30)
+
+    def all(self, selector, expression="node.textContent"):
+        return self.js(f"[...document.querySelectorAll({json.dumps(selector)})].map((node) => {expression})")
+
+    def text(self, selector=".labkit"):
+        return " ".join(self.all(selector, "node.innerText"))
+
+    def column(self, name):
+        return self.all(f'.editor input[aria-label$=" {name}"]', "node.value")
+
+    def marked(self):
+        return self.all("[aria-invalid]", "node.getAttribute('aria-label')")
+
+    def focused(self):
+        return self.js("document.activeElement.getAttribute('aria-label') ?? document.activeElement.textContent")
+
+    def centre(self, selector, starting=""):
+        """Of the first that is shown, and whose text starts so."""
+        boxes = self.all(selector, "[node.textContent, node.getBoundingClientRect().toJSON()]")
+        box = next(box for text, box in boxes if text.startswith(starting) and box["width"])
+        return round(box["x"] + box["width"] / 2), round(box["y"] + box["height"] / 2)
+
+    def dot(self, row):
+        return self.centre(f'.handle[data-row="{row}"]')
+
+    def drag(self, start, end):
+        self.pointer(start, end)
+        self.settle()
+
+    def click(self, selector, starting=""):
+        place = self.centre(selector, starting)
+        self.drag(place, place)
+
+    def button(self, label):
+        self.click("button", label)
+
+    def cell(self, row, column="time"):
+        self.click(f'[aria-label="Row {row} {column}"]')
+
+    def press(self, keys):
+        for chord in keys.split():
+            self.chord(chord)
+        self.settle()
+
+    def paste(self, text, row=1, column="time"):
+        self.js(
+            f"(box => (box.value = {json.dumps(text)}, box.focus({{ preventScroll: true }})))(document.querySelector('textarea'))"
+        )
+        self.press("Control+a Control+c")
+        self.cell(row, column)
+        self.press("Control+v")
+
+    def choose(self, label, value):
+        select = f"document.querySelector('select[aria-label=\"{label}\"]')"
+        self.js(f"({select}.value = {json.dumps(value)}, {select}.dispatchEvent(new Event('change')))")
+        self.settle()
+
+
+class InChromium(User):
+    def __init__(self, page):
+        self.page, self.go, self.js, self.chord = page, page.goto, page.evaluate, page.keyboard.press
+
+    def pointer(self, start, end):
+        self.page.mouse.move(*start)
+        self.page.mouse.down()
+        self.page.mouse.move(*end, steps=2)
+        self.page.mouse.up()
+
+
+class InFirefox(User):
+    def __init__(self, window):
+        self.window, self.go = window, window.get
+
+    def js(self, expression):
+        return self.window.execute_script(f"return {expression}")
+
+    def chord(self, chord):
+        keys = [key if len(key) == 1 else getattr(Keys, key.removeprefix("Arrow").upper()) for key in chord.split("+")]
+        actions = ActionChains(self.window)
+        for key in keys:
+            actions.key_down(key)
+        for key in reversed(keys):
+            actions.key_up(key)
+        actions.perform()
+
+    def pointer(self, start, end):
+        actions = ActionChains(self.window, duration=0)
+        actions.w3c_actions.pointer_action.move_to_location(*start).pointer_down().move_to_location(*end).pointer_up()
+        actions.perform()

@@ -1,0 +1,141 @@
+"""What Python makes of the grid's cells, and of a table that is pasted."""
+
+import json
+
+import pandas as pd
+import pytest
+from helpers import trace_of, wait_for
+
+import labkit as lk
+from labkit.lab import loading, widget
+from labkit.lab.grid import Grid
+
+
+def rows_of(times, values="", arrivals=""):
+    """Each has its cells with `|` between."""
+    times = times.split("|")
+    values, arrivals = (cells.split("|") if cells else [""] * len(times) for cells in (values, arrivals))
+    return [[time, "A", value, "", "", arrival] for time, value, arrival in zip(times, values, arrivals, strict=True)]
+
+
+def change(lab, **changes):
+    """As the page does it. Gives Python's answer."""
+    state = lab._widget.state
+    lab._widget.state = state | changes | {"revision": state["revision"] + 1}
+    return json.loads(lab._widget.shown)
+
+
+def edit(lab, **changes):
+    return change(lab, draft=lab._widget.state["draft"] | changes)
+
+
+@pytest.mark.parametrize(
+    ("rows", "places"),
+    [
+        (rows_of("03/04/2026 10:00|13/04/2026 10:00|soon"), ["2:0"]),  # the second says that the day is first
+        (rows_of("03/04/2026|04/04/2026"), ["0:0"]),
+        (rows_of("soon|later|5"), ["0:0", "1:0"]),
+        (rows_of("1|2|2026-03-02 10:00"), ["2:0"]),
+        (rows_of("1|2026-03-02 10:00|2026-03-02 10:01"), ["0:0"]),
+        (rows_of("1|2|3", values="1,5|x|2,5"), ["1:2"]),
+        (rows_of("1|2|3", arrivals="5|4|"), ["1:5", "2:5"]),
+        (rows_of("1|2026-03-02 10:00 XYZ|1e99"), ["1:0", "2:0"]),
+        ([["1", "A", "", "", "0", ""], ["2", "A", "", "", "", ""]], ["1:4"]),
+    ],
+)
+def test_just_the_bad_cells_are_marked_with_no_advice_that_cannot_be_taken(rows, places):
+    problems = Grid(rows, "").problems
+    assert [place for place, _ in problems] == places
+    assert not any("=" in message or "--" in message for _, message in problems)
+
+
+@pytest.mark.parametrize(
+    ("rows", "answer", "field", "expected"),
+    [
+        (rows_of("03/04/2026|04/04/2026"), "Day first", "times", (1775174400000, 1775260800000)),
+        (rows_of("03/04/2026|04/04/2026"), "Month first", "times", (1772582400000, 1775260800000)),
+        (rows_of("1.5|2"), "Seconds", "times", (1500, 2000)),
+        (rows_of("1772442005|1772442006"), "Read them as seconds", "times", (1772442005000, 1772442006000)),
+        (rows_of("1772442005000000|1772442006000000"), "Microseconds", "times", (1772442005000, 1772442006000)),
+        (rows_of("1|2", values="1,500|2"), "Thousands", "units", (1500, 2)),
+        (rows_of("1|2", values="1,500|2"), "Decimals", "units", (15, 20)),
+        (rows_of("1|2|3", arrivals="9|4|5"), "Sort them by arrival", "times", (2, 3, 1)),
+    ],
+)
+def test_an_answer_rewrites_the_cells(rows, answer, field, expected):
+    (rewritten,) = (rows for label, rows in Grid(rows, "").question.answers.items() if label.startswith(answer))
+    grid = Grid(rewritten, "")
+    assert (grid.problems, grid.question, getattr(grid.trace(0), field)) == ([], None, expected)
+
+
+@pytest.mark.parametrize(("values", "units"), [("||", (1, 1, 1)), ("5||2", (5, 0, 2))])
+def test_a_blank_value_adds_nothing_unless_all_are_blank(values, units, tmp_path):
+    lab = lk.Lab(engines="flink-model")
+    edit(lab, rows=rows_of("1|2|3", values))
+    lab.save(tmp_path / "s.toml")
+    assert lab.trace.units == lk.Lab.open(tmp_path / "s.toml").trace.units == units
+
+
+@pytest.mark.parametrize(
+    "text", ["who,when\nana,5\nbo,6", '{"who": "ana", "when": 5}\n{"who": "bo", "when": 6}', "who;when\nana;5\nbo;6"]
+)
+def test_a_table_with_no_column_of_times_is_asked_about(text):
+    asked = loading.of_text(text, "pasted")["columns"]
+    assert asked["titles"] == ["who", "when"]
+    reply = loading.of_text(text, "pasted", asked["chosen"] | {"time": "when", "key": "who"})
+    assert [row[:2] for row in reply["edit"]["rows"]] == [["5", "ana"], ["6", "bo"]]
+
+
+def test_a_table_with_a_spare_column_and_no_key_is_loaded_and_asked_about():
+    reply = loading.of_text("ts,user\n5,ana", "pasted")
+    assert (reply["edit"]["rows"][0][:2], reply["columns"]["chosen"]["time"]) == (["5", "all"], "ts")
+    assert "columns" not in loading.of_text("ts,key\n5,ana", "pasted")
+
+
+def test_a_bad_cell_keeps_a_date_and_a_time_of_day_together():
+    reply = loading.of_text("date,time,value\n2026-03-02,10:00,x", "pasted")
+    assert reply["edit"]["rows"] == [["2026-03-02 10:00", "all", "x", "", "", ""]]
+
+
+def test_an_edit_that_cannot_run_is_still_answered():
+    lab = lk.Lab(engines="flink-model")
+    answer = edit(lab, engines=["flonk"])
+    assert (answer["revision"], "flonk" in answer["problems"][0][1]) == (1, True)
+    assert list(edit(lab, engines=["flink-model:grid=end"])["states"]) == ["flink-model:grid=end"]
+
+
+def test_a_bad_timeout_fails_the_engines(monkeypatch):
+    monkeypatch.setenv("LABKIT_TIMEOUT", "soon")
+    lab = lk.Lab(engines="flink", confirm=True)
+    wait_for(lambda: json.loads(lab._widget.shown)["states"]["flink"][0] == "failed", 30)
+    assert "LABKIT_TIMEOUT is a number" in json.loads(lab._widget.shown)["states"]["flink"][1]
+
+
+def test_the_first_message_to_the_page_has_all_that_it_needs_to_start(monkeypatch):
+    first, opening = [], widget.Widget.open
+    monkeypatch.setattr(widget.Widget, "open", lambda self: (first.append(self.get_state()), opening(self)))
+    lab = lk.Lab(engines="flink-model")
+    assert (first[0]["fixed"], first[0]["state"]) == (lab._widget.fixed, lab._widget.state)
+    assert "flink" in first[0]["fixed"]["engines"]
+
+
+@pytest.mark.slow
+def test_an_export_is_of_the_key_and_the_zoom_in_view_and_says_so(tmp_path):
+    keys = [f"key-{number:02}" for number in range(20)]
+    lab = lk.Lab(lk.Trace.from_frame(pd.DataFrame({"time": range(20), "key": keys})), engines="flink-model")
+    change(lab, key="key-17", zoom=[15, 19])
+    lab.export(tmp_path / "lab.svg")
+    figure = (tmp_path / "lab.svg").read_text(encoding="utf-8")
+    assert "only the key key-17, one of 20" in figure
+    assert "Zoomed to 15 to 19" in figure
+    assert "key-00:" not in figure
+    lab.export(tmp_path / "lab.html")
+    page = (tmp_path / "lab.html").read_text(encoding="utf-8")
+    assert '"keys":["key-17","key-00"' in page
+    assert "12 of the 20 keys" in page
+
+
+def test_a_zoom_draws_only_the_windows_in_it():
+    lab = lk.Lab(trace_of(" ".join(map(str, range(0, 300, 3)))), "tumbling:10", engines="flink-model")
+    marks = change(lab, zoom=[101, 119])["picture"]["lifecycles"]["A"]["panels"][0]["marks"]
+    assert [mark["tip"].split(":")[0] for mark in marks if mark["mark"] == "emitted"] == ["[100, 110)", "[110, 120)"]
