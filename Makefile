@@ -21,7 +21,6 @@ WITH_NODE := PATH="$$PATH:$(CURDIR)/.node/bin"
 
 # The lab's editor is tested in Firefox too. What the system lacks for that comes from conda-forge, into .firefox.
 FOR_FIREFOX := $(if $(shell command -v geckodriver),,geckodriver) $(if $(shell command -v firefox-esr || command -v firefox),,firefox)
-WITH_FIREFOX := PATH="$$PATH:$(CURDIR)/.firefox/bin"
 
 # pip compiles nothing, which halves the set-up. So Python must be free to keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
@@ -39,7 +38,7 @@ quick: lint
 test: lint $(if $(strip $(FOR_FIREFOX)),.firefox/.ready)
 	$(BIN)/labkit engines --install
 	command -v chromium || command -v chromium-browser || command -v google-chrome || $(BIN)/playwright install chromium
-	$(WITH_FIREFOX) $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --ignore tests/test_live.py
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --ignore tests/test_live.py
 	$(BIN)/pytest tests/test_live.py
 
 test-live: $(READY)

@@ -62,10 +62,11 @@ def chromium(scale: float = 1) -> Iterator[Page]:
 
 @contextmanager
 def firefox() -> Iterator[webdriver.Firefox]:
-    """Playwright drives only its own build of Firefox, so this is Selenium. `make test` installs the driver."""
-    browser = shutil.which("firefox-esr") or shutil.which("firefox")
-    driver = shutil.which("geckodriver")
-    assert browser and driver, "The tests need Firefox and geckodriver on the PATH. `make test` sees to that."
+    """Playwright drives only its own build of Firefox, so this is Selenium."""
+    path = os.pathsep.join([os.environ["PATH"], str(Path(__file__).parent.parent / ".firefox" / "bin")])
+    browser = shutil.which("firefox-esr", path=path) or shutil.which("firefox", path=path)
+    driver = shutil.which("geckodriver", path=path)
+    assert browser and driver, "The tests need Firefox and geckodriver. `make test` installs them."
     options = webdriver.FirefoxOptions()
     options.binary_location = browser
     options.add_argument("--headless")

@@ -42,7 +42,8 @@ document.head.append(Object.assign(document.createElement("style"), { textConten
 const widget = await import(URL.createObjectURL(new Blob([traits._esm], { type: "text/javascript" })));
 localStorage.clear();
 widget.default.render({ model, el: document.querySelector("main") });
-requestAnimationFrame(() => setTimeout(() => (window.ready = true)));
+for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame); // until it has told its width
+window.ready = true;
 </script>"""
 
 
@@ -143,9 +144,8 @@ class User:
         self.settle()
 
     def paste(self, text, row=1, column="time"):
-        self.js(
-            f"(box => (box.value = {json.dumps(text)}, box.focus({{ preventScroll: true }})))(document.querySelector('textarea'))"
-        )
+        box = "document.querySelector('textarea')"
+        self.js(f"({box}.value = {json.dumps(text)}, {box}.focus({{ preventScroll: true }}))")
         self.press("Control+a Control+c")
         self.cell(row, column)
         self.press("Control+v")

@@ -135,11 +135,12 @@ export function createLab(python) {
       aboutLoading.show("You edited this trace earlier.", { "Bring the edits back": bringBack, Close: closeQuestion });
   }
 
-  const resized = new ResizeObserver(() => {
+  function reportWidth() {
     const width = element.clientWidth;
-    if (width === 0 || isGone || Math.abs(width - python.state().width) <= 12) return;
-    python.update({ width });
-  });
+    if (width > 0 && !isGone && Math.abs(width - python.state().width) > 12) python.update({ width });
+  }
+
+  const resized = new ResizeObserver(() => requestAnimationFrame(reportWidth)); // an observer may resize nothing itself
   resized.observe(element);
 
   function close() {
