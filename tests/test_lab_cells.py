@@ -128,6 +128,7 @@ def test_an_export_is_of_the_key_and_the_zoom_in_view_and_says_so(tmp_path):
     figure = (tmp_path / "lab.svg").read_text(encoding="utf-8")
     assert "only the key key-17, one of 20" in figure
     assert "Zoomed to 15 to 19" in figure
+    assert "Steps 16 to 20 of 20" in figure
     assert "key-00:" not in figure
     lab.export(tmp_path / "lab.html")
     page = (tmp_path / "lab.html").read_text(encoding="utf-8")

@@ -217,7 +217,7 @@ def test_zoom_spreads_the_rows_in_sight_and_follows_the_scroll(user, show):
     show(LONG, engines=MODELS)
     assert gap(1) < 2
     for _ in range(3):
-        user.button("Zoom in")
+        user.button("+")
     assert gap(1) > 8
     scroll_to(user, 200 * 21)
     wait_for(lambda: user.all('.handle[data-row="208"]') and gap(207) > 8, 30)

@@ -4,7 +4,6 @@ import json
 
 import pytest
 from browser import jupyter, open_lab
-from helpers import wait_for
 from playwright.sync_api import expect
 
 import labkit as lk
@@ -15,7 +14,7 @@ LAB = "lk.Lab(lk.Trace.parse('2\\n12\\n7'), 'tumbling:10', engines='flink-model'
 
 @pytest.fixture(scope="module")
 def server():
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=30_000)
     with jupyter() as server:
         yield server
 
@@ -33,6 +32,12 @@ def run_cell(page, index):
     page.get_by_text("| Idle").wait_for()
     page.locator(".cm-content:visible").nth(index).click()
     page.keyboard.press("Control+Enter")
+
+
+def save_notebook(page, path):
+    with page.expect_response(lambda response: response.request.method == "PUT" and path.name in response.url):
+        menu(page, "File", "Save Notebook")
+    return json.loads(path.read_text(encoding="utf-8"))
 
 
 def saved_times(page, folder):
@@ -60,8 +65,7 @@ def test_edits_outlast_a_restart_and_a_closed_notebook(page, server, tmp_path):
 
     cell(page, 3).fill("300")
     expect(lab.locator(".stale")).to_have_count(0)
-    menu(page, "File", "Save Notebook")
-    wait_for(lambda: "widget-state" in (server.folder / "lab.ipynb").read_text(encoding="utf-8"))
+    assert "widgets" in save_notebook(page, server.folder / "lab.ipynb")["metadata"]
     menu(page, "Kernel", "Shut Down Kernel")
     expect(lab).to_contain_text("Disconnected from Python")
     page.evaluate("localStorage.clear()")  # as in another browser
@@ -82,8 +86,7 @@ def test_edits_outlast_a_restart_and_a_closed_notebook(page, server, tmp_path):
 
 def test_two_tabs_show_one_state(page, server):
     lab = open_lab(page, server, LAB, notebook="tabs.ipynb")
-    menu(page, "File", "Save Notebook")
-    wait_for(lambda: "widget-state" in (server.folder / "tabs.ipynb").read_text(encoding="utf-8"))
+    assert "widgets" in save_notebook(page, server.folder / "tabs.ipynb")["metadata"]
     other = page.context.browser.new_page(viewport={"width": 1200, "height": 768})
     other.goto(server.url_of("tabs.ipynb").replace("/workspaces/tabs/", "/workspaces/other/"))
     expect(other.locator(".labkit .handle")).to_have_count(3)
@@ -106,6 +109,4 @@ def test_two_tabs_show_one_state(page, server):
     expect(cell(page, 2)).to_have_value("200")
 
     menu(page, "Edit", "Clear Outputs of All Cells")
-    menu(page, "File", "Save Notebook")
-    wait_for(lambda: "widget-state" not in (server.folder / "tabs.ipynb").read_text(encoding="utf-8"))
-    assert "widgets" not in json.loads((server.folder / "tabs.ipynb").read_text(encoding="utf-8"))["metadata"]
+    assert "widgets" not in save_notebook(page, server.folder / "tabs.ipynb")["metadata"]

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from math import ceil, floor
 
 from labkit.analysis import Analysis
 from labkit.analysis.lives import Phase
-from labkit.core import BadInput, Query, spell
+from labkit.core import UNITS, BadInput, Query, spell
 from labkit.drawing.axis import Span, TimeAxis
 from labkit.drawing.panel import Facts, Frame, Panel
 
@@ -64,7 +63,9 @@ def lane_notes(query: Query) -> list[str]:
 def zoom_notes(run: Analysis, span: Span | None) -> list[str]:
     if not span:
         return []
-    return [f"Zoomed to {run.trace.when.span(ceil(span[0]), floor(span[1]))}. Other rows sit at the edges."]
+    unit = UNITS["s"] if span[1] - span[0] > UNITS["min"] else 1
+    low, high = (round(end / unit) * unit for end in span)
+    return [f"Zoomed to {run.trace.when.span(low, high)}. Other rows sit at the edges."]
 
 
 def _time_axis(run: Analysis, keys: Sequence[str], phases: list[Phase], numbers: Sequence[int], width: int) -> TimeAxis:

@@ -77,7 +77,7 @@ def _editor_width(trace: Trace) -> int:
 
 
 def _panels(run: Analysis, key: str, width: int, row_height: int, zoom: Span | None, held: Span | None) -> list[Panel]:
-    panel_width = min(max((width - _editor_width(run.trace) - 20) // len(run.drawable()) - 8, 120), 420)
+    panel_width = min(max((width - _editor_width(run.trace) - 20) // len(run.drawable()) - 8, 110), 420)
     rows = range(1, shown_steps(run)[-1] + 1)
     panels = lifecycle.panels_of(run, [key], rows, panel_width, row_height, zoom)
     if held and not zoom:

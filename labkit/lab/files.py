@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from labkit.analysis import Analysis
-from labkit.core import printable
+from labkit.core import Trace, printable
 from labkit.drawing import picture
 from labkit.drawing.axis import Span
 from labkit.lab.draft import Draft
@@ -21,11 +21,17 @@ def figure_of(run: Analysis, keys: Sequence[str], zoom: Span | None, kind: str) 
     remarks = []
     if len(keys) > 1:
         remarks.append(f"This figure shows only the key {printable(keys[0], 80)}, one of {len(keys)}.")
-    lifecycles = lifecycle_chart(run, keys[:1], (1, len(run.trace)), zoom, remarks)
+    lifecycles = lifecycle_chart(run, keys[:1], _steps(run.trace, zoom), zoom, remarks)
     file = io.StringIO() if kind == "svg" else io.BytesIO()
     stacked(lifecycles, divergence_chart(run, keys[:1])).save(file, kind)
     made = file.getvalue()
     return made.encode() if isinstance(made, str) else made
+
+
+def _steps(trace: Trace, zoom: Span | None) -> tuple[int, int]:
+    """From the first row in the zoom to the last."""
+    rows = [row for row, time in enumerate(trace.times, 1) if zoom and zoom[0] <= time <= zoom[1]]
+    return (rows[0], rows[-1]) if rows else (1, len(trace))
 
 
 def page_of(run: Analysis, states: dict[str, Any], keys: Sequence[str], fixed: dict[str, Any], draft: Draft) -> bytes:

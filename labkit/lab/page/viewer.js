@@ -117,6 +117,7 @@ export function createViewer(grid, look, move) {
     element.style.setProperty("--row", `${picture.rowHeight}px`);
     element.dataset.view = inView.view;
     title.textContent = picture.title;
+    title.title = picture.title;
     for (const { name, button } of tabs) button.setAttribute("aria-selected", String(name === inView.view));
     showKeys(picture.keys);
     keys.value = keyToShow(picture, inView);

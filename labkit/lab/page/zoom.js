@@ -1,6 +1,6 @@
 // The buttons that narrow the axis of event time. Python draws the span that they choose.
 
-import { button, enable, make } from "./dom.js";
+import { enable, make } from "./dom.js";
 
 const FACTOR = 3;
 const NARROWEST = 4; // ms
@@ -50,19 +50,15 @@ export function createZoom(look, inSight) {
     }, 150);
   }
 
+  /** @type {(symbol: string, name: string, onclick: () => void) => HTMLElement} */
+  const button = (symbol, name, onclick) => make("button", { title: name, "aria-label": name, onclick }, symbol);
   const whenZoomed = [
-    button("Zoom out", "", zoomOut),
-    Object.assign(
-      button("←", "Earlier times", () => pan(-0.5)),
-      { ariaLabel: "Earlier times" },
-    ),
-    Object.assign(
-      button("→", "Later times", () => pan(0.5)),
-      { ariaLabel: "Later times" },
-    ),
-    button("Fit", "Show all of this key", fit),
+    button("−", "Zoom out", zoomOut),
+    button("←", "Earlier times", () => pan(-0.5)),
+    button("→", "Later times", () => pan(0.5)),
+    button("Fit", "Fit all times", fit),
   ];
-  const element = make("span", { className: "zoom" }, button("Zoom in", "On the current row", zoomIn), ...whenZoomed);
+  const element = make("span", { className: "zoom" }, "zoom", button("+", "Zoom in", zoomIn), ...whenZoomed);
 
   /**
    * There is no axis if there was too much to draw.
