@@ -250,7 +250,7 @@ def show_widget(page, lab, **traits):
                 get: (name) => traits[name],
                 set(name, value) {
                     traits[name] = value;
-                    listeners[`change:${name}`]();
+                    listeners[`change:${name}`]?.();
                 },
                 on: (event, listener) => (listeners[event] = listener),
                 save_changes() {},

@@ -239,6 +239,12 @@ def test_a_dragged_dot_stays_where_it_is_dropped(user, show, row, by):
     assert user.dot(row) == pytest.approx((x + by, y), abs=6)  # a time is a whole number of ms
 
 
+def test_a_far_tick_keeps_its_time_when_it_is_dragged_up_its_edge(user, show):
+    lab = show("2 12 7 500/")
+    user.drag(user.dot(4), (user.dot(4)[0] - 7, user.dot(2)[1]))
+    assert lab.trace.times == (2, 500, 12, 7)
+
+
 @pytest.mark.parametrize(("menu", "key"), [("Example", "ArrowDown"), ("Export", "ArrowDown"), ("Export", "s")])
 def test_a_key_on_a_closed_menu_fires_nothing(user, show, menu, key):
     lab = show()

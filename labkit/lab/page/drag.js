@@ -5,6 +5,7 @@ import { rowAt } from "./marks.js";
 import { clamp } from "./rows.js";
 
 const SLACK = 4; // pixels sideways that leave the time alone
+const EDGE = 12; // pixels in from its edge that a dot from beyond the axis must come
 
 /** As the grid writes it. @param {number} time @param {Axis} axis */
 function timeAsText(time, { ahead }) {
@@ -14,7 +15,7 @@ function timeAsText(time, { ahead }) {
 }
 
 /** @type {(down: PointerEvent, svg: Element, chart: Lifecycles, picture: Picture, move: Move) => void} */
-export function drag(down, svg, { axis, top }, { rowHeight, rows }, move) {
+export function drag(down, svg, { axis, top }, { rowHeight, rows, times }, move) {
   const row = rowAt(down);
   const viewer = svg.closest(".viewer:not(.stale)");
   const content = svg.closest(".content");
@@ -37,11 +38,18 @@ export function drag(down, svg, { axis, top }, { rowHeight, rows }, move) {
     };
   };
 
+  /** A far dot only seems to be at the edge, so a move along that edge must not give it the edge's time. */
+  const keepsItsTime = (/** @type {number} */ sideways) => {
+    if (times[row - 1] > lastMs) return sideways > -EDGE;
+    if (times[row - 1] < firstMs) return sideways < EDGE;
+    return Math.abs(sideways) < SLACK;
+  };
+
   /** @param {PointerEvent} event */
   function landing({ clientX, clientY }) {
     const box = corner();
     const to = clamp(Math.round(top + (clientY - box.top) / rowHeight), 1, rows);
-    if (Math.abs(clientX - down.clientX) < SLACK) return { to, time: null, x: down.clientX };
+    if (keepsItsTime(clientX - down.clientX)) return { to, time: null, x: down.clientX };
     const ms = Math.round((firstMs + (clientX - box.left) * msPerPixel) / roundTo) * roundTo;
     return { to, time: timeAsText(ms, axis), x: box.left + (ms - firstMs) / msPerPixel };
   }

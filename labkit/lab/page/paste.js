@@ -58,6 +58,7 @@ function clash(rows, block) {
  * @returns {{ file?: string, changes?: Partial<Draft>, note?: string, refusal?: string }}
  */
 export function pasted(text, rows, top, columns, maxRows) {
+  if (text.length > 1e6) return { refusal: "What you pasted is past the lab's limit of 1 MB." };
   const atTime = columns[0] === TIME;
   const separator = separatorOf(text, atTime);
   const block = cellsOf(text, separator);
