@@ -92,6 +92,12 @@ def test_a_table_with_a_spare_column_and_no_key_is_loaded_and_asked_about():
     assert "columns" not in loading.of_text("ts,key\n5,ana", "pasted")
 
 
+def test_a_stray_quote_or_a_short_row_does_not_refuse_a_spreadsheet_s_table():
+    reply = loading.of_text('time\tkey\tvalue\n1\t"open\t5\n2\tB', "pasted")
+    assert [row[:3] for row in reply["edit"]["rows"]] == [["1", '"open', "5"], ["2", "B", "0"]]
+    assert "taken as they stand" in reply["note"]
+
+
 def test_a_bad_cell_keeps_a_date_and_a_time_of_day_together():
     reply = loading.of_text("date,time,value\n2026-03-02,10:00,x", "pasted")
     assert reply["edit"]["rows"] == [["2026-03-02 10:00", "all", "x", "", "", ""]]

@@ -33,7 +33,7 @@ def of_example(name: str) -> Reply:
 
 
 def of_text(text: str, source: str, chosen: Columns | None = None) -> Reply:
-    """The page is to ask which column is which if the time's is unknown, or if a spare one may be the key or value."""
+    """The page is to ask which column is which if the time's is unknown, or if a spare one may be what was meant."""
     if source.lower().endswith(".toml"):
         return {"edit": draft_of(Scenario.parse(text, source))}
 
@@ -50,7 +50,8 @@ def of_text(text: str, source: str, chosen: Columns | None = None) -> Reply:
     if not columns["time"]:
         return question(table.header, columns)
     reply = _loaded(table, columns)
-    if table.unused and not chosen and not (columns["key"] and columns["value"]):
+    is_settled = chosen or (columns["key"] and columns["value"] and not table.record_time)
+    if table.unused and not is_settled:
         reply |= question(table.header, columns)
     return reply
 
@@ -63,7 +64,19 @@ def _table(text: str, source: str, time: str | None) -> Table:
     except BadInput as error:
         with suppress(BadInput):  # it may have no header, and more columns than time, key and value
             return sources.from_text(text, source, Options(time="1"))
+        if table := _split_at_tabs(text, source):
+            table.notes.append(f"{without_options(str(error))} The cells were taken as they stand.")
+            return table
         raise BadInput(without_options(str(error))) from None
+
+
+def _split_at_tabs(text: str, source: str) -> Table | None:
+    """A spreadsheet's copy is not quite TSV: a cell may open a quote that it never closes."""
+    header, *rows = [line.split("\t") for line in text.splitlines() if line.strip()] or [[]]
+    if len(header) < 2 or not rows or any(len(row) > len(header) for row in rows):
+        return None
+    padded = [row + [""] * (len(header) - len(row)) for row in rows]
+    return Table.of_rows(source, header, padded, range(2, len(rows) + 2))
 
 
 def _title(header: Sequence[str], role: str) -> str:
