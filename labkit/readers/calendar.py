@@ -82,7 +82,8 @@ def _spelled(table: Table, role: str, cells: Cells, options: Options) -> Cells:
         table.refuse(~zoned & zoned.any(), cells, f"the {role} {{}} has no zone, though others have. {advice}")
     found = found.where(zoned, _localised(table, role, cells, local.where(~zoned), options, parts["name"]))
     names = found[short].dt.tz_convert(zone_named(options.zone or "UTC")).dt.strftime("%Z").reindex(found.index)
-    table.refuse(short & (names != parts["name"]), cells, f"the {role} {{}} is not in the zone {options.zone}.")
+    problem = f"the {role} {{}} is not in the zone {options.zone}. Write its offset, as in +02:00."
+    table.refuse(short & (names != parts["name"]), cells, problem)
     return pa.array(found)
 
 
