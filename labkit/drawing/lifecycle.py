@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from labkit.analysis import Analysis
 from labkit.analysis.lives import Phase
-from labkit.core import BadInput, Query, spell
-from labkit.drawing.axis import TimeAxis
+from labkit.core import UNITS, BadInput, Query, spell
+from labkit.drawing.axis import Span, TimeAxis
 from labkit.drawing.panel import Facts, Frame, Panel
 
 MAX_PHASES = 5000  # over all panels
@@ -34,13 +34,23 @@ LEGEND = {
 }
 
 
-def panels_of(run: Analysis, keys: Sequence[str], rows: Sequence[int], width: int, row_height: float) -> list[Panel]:
-    """For each key, a panel for each engine that has something to show."""
+def panels_of(
+    run: Analysis,
+    keys: Sequence[str],
+    rows: Sequence[int],
+    width: int,
+    row_height: float,
+    span: Span | None = None,
+) -> list[Panel]:
+    """For each key, a panel for each engine that has something to show. With no span, the axis fits the key."""
     facts = [Facts(run, outcome, key, rows) for key in keys for outcome in run.drawable()]
+    if span:
+        for each in facts:
+            each.narrow(span)
     phases = [phase for each in facts for phase in each.phases]
     if len(phases) > MAX_PHASES:
         raise BadInput(f"That is {len(phases):,} panes to draw; the limit is {MAX_PHASES:,}. Draw fewer keys or steps.")
-    time = _time_axis(run, keys, phases, rows, width)
+    time = TimeAxis(*span, width, run.trace.when) if span else _time_axis(run, keys, phases, rows, width)
     frame = Frame(time, rows, row_height, _lane_width(run.query, phases, time))
     return [Panel(frame, each) for each in facts]
 
@@ -49,6 +59,14 @@ def lane_notes(query: Query) -> list[str]:
     if not query.windowing.overlaps:
         return []
     return [f"Windows overlap, so each is a lane just past its end. It covers the {spell(query.size, ' ')} before."]
+
+
+def zoom_notes(run: Analysis, span: Span | None) -> list[str]:
+    if not span:
+        return []
+    unit = UNITS["s"] if span[1] - span[0] > UNITS["min"] else 1
+    low, high = (round(end / unit) * unit for end in span)
+    return [f"Zoomed to {run.trace.when.span(low, high)}. Other rows sit at the edges."]
 
 
 def _time_axis(run: Analysis, keys: Sequence[str], phases: list[Phase], numbers: Sequence[int], width: int) -> TimeAxis:

@@ -82,7 +82,8 @@ def _spelled(table: Table, role: str, cells: Cells, options: Options) -> Cells:
         table.refuse(~zoned & zoned.any(), cells, f"the {role} {{}} has no zone, though others have. {advice}")
     found = found.where(zoned, _localised(table, role, cells, local.where(~zoned), options, parts["name"]))
     names = found[short].dt.tz_convert(zone_named(options.zone or "UTC")).dt.strftime("%Z").reindex(found.index)
-    table.refuse(short & (names != parts["name"]), cells, f"the {role} {{}} is not in the zone {options.zone}.")
+    problem = f"the {role} {{}} is not in the zone {options.zone}. Write its offset, as in +02:00."
+    table.refuse(short & (names != parts["name"]), cells, problem)
     return pa.array(found)
 
 
@@ -104,10 +105,12 @@ def _year_first(table: Table, role: str, cells: Cells, text: Any, options: Optio
         day_first = bool((a > 12).any() or (parts["mark"] == ".").any())
         if day_first:  # 24/05/31 could begin with its year
             advice = f"If the day is first, say {option('day_first')}; if the year is, give it four digits."
-            table.refuse(short & (parts["mark"] == "/"), cells, f"the {role} {{}} has two readings. {advice}")
+            problem = f"the {role} {{}} has two readings. {advice}"
+            table.refuse(short & (parts["mark"] == "/"), cells, problem, ask="day_first")
         elif not (b > 12).any():
             choices = "day_first=True or False (or --day-first, --month-first)"
-            table.refuse(a != b, cells, f"the {role} {{}} could have the day or the month first. Say {choices}.")
+            problem = f"the {role} {{}} could have the day or the month first. Say {choices}."
+            table.refuse(a != b, cells, problem, ask="day_first")
         table.notes.append(f"Read the {role}s with the {'day' if day_first else 'month'} first.")
     order = "day" if day_first else "month"
     table.refuse((b if day_first else a) > 12, cells, f"the {role} {{}} does not have the {order} first.")

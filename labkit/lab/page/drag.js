@@ -5,6 +5,7 @@ import { rowAt } from "./marks.js";
 import { clamp } from "./rows.js";
 
 const SLACK = 4; // pixels sideways that leave the time alone
+const EDGE = 12; // pixels in from its edge that a dot from beyond the axis must come
 
 /** As the grid writes it. @param {number} time @param {Axis} axis */
 function timeAsText(time, { ahead }) {
@@ -14,23 +15,41 @@ function timeAsText(time, { ahead }) {
 }
 
 /** @type {(down: PointerEvent, svg: Element, chart: Lifecycles, picture: Picture, move: Move) => void} */
-export function drag(down, svg, { axis, top }, { rowHeight, rows }, move) {
+export function drag(down, svg, { axis, top }, { rowHeight, rows, times }, move) {
   const row = rowAt(down);
   const viewer = svg.closest(".viewer:not(.stale)");
-  if (!row || !viewer) return;
+  const content = svg.closest(".content");
+  if (!row || !viewer || !content || down.button !== 0) return;
   down.preventDefault();
   const [firstMs, lastMs] = axis.ms;
   const msPerPixel = (lastMs - firstMs) / axis.width;
   const roundTo = 10 ** Math.max(0, Math.floor(Math.log10(msPerPixel * 2)));
-  const box = svg.getBoundingClientRect();
+  const [boxAtFirst, contentAtFirst] = [svg.getBoundingClientRect(), content.getBoundingClientRect()];
   const label = make("span");
   const ghost = div("ghost", label);
   viewer.append(ghost);
 
+  /** Where the panel is now: it may have been scrolled, or drawn anew, since the drag began. */
+  const corner = () => {
+    const now = content.getBoundingClientRect();
+    return {
+      left: boxAtFirst.left + now.left - contentAtFirst.left,
+      top: boxAtFirst.top + now.top - contentAtFirst.top,
+    };
+  };
+
+  /** A far dot only seems to be at the edge, so a move along that edge must not give it the edge's time. */
+  const keepsItsTime = (/** @type {number} */ sideways) => {
+    if (times[row - 1] > lastMs) return sideways > -EDGE;
+    if (times[row - 1] < firstMs) return sideways < EDGE;
+    return Math.abs(sideways) < SLACK;
+  };
+
   /** @param {PointerEvent} event */
   function landing({ clientX, clientY }) {
+    const box = corner();
     const to = clamp(Math.round(top + (clientY - box.top) / rowHeight), 1, rows);
-    if (Math.abs(clientX - down.clientX) < SLACK) return { to, time: null, x: down.clientX };
+    if (keepsItsTime(clientX - down.clientX)) return { to, time: null, x: down.clientX };
     const ms = Math.round((firstMs + (clientX - box.left) * msPerPixel) / roundTo) * roundTo;
     return { to, time: timeAsText(ms, axis), x: box.left + (ms - firstMs) / msPerPixel };
   }
@@ -40,7 +59,7 @@ export function drag(down, svg, { axis, top }, { rowHeight, rows }, move) {
     const { to, time, x } = landing(event);
     const origin = viewer.getBoundingClientRect();
     ghost.style.left = `${x - origin.left}px`;
-    ghost.style.top = `${box.top + (to - top) * rowHeight - origin.top}px`;
+    ghost.style.top = `${corner().top + (to - top) * rowHeight - origin.top}px`;
     label.textContent = time === null ? `row ${to}` : `time ${time}, row ${to}`;
   };
 
@@ -50,7 +69,7 @@ export function drag(down, svg, { axis, top }, { rowHeight, rows }, move) {
     listening.abort();
     ghost.remove();
     const { to, time } = landing(event);
-    if (event.type === "pointerup" && (time !== null || to !== row)) move(row, time, to);
+    if (event.type === "pointerup") move({ row, time, to, span: axis.ms });
   };
 
   // On the window, since an engine's answer may redraw the panel in the middle of the drag.
