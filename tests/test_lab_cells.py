@@ -146,3 +146,8 @@ def test_a_zoom_draws_only_the_windows_in_it():
     lab = lk.Lab(trace_of(" ".join(map(str, range(0, 300, 3)))), "tumbling:10", engines="flink-model")
     marks = change(lab, zoom=[101, 119])["picture"]["lifecycles"]["A"]["panels"][0]["marks"]
     assert [mark["tip"].split(":")[0] for mark in marks if mark["mark"] == "emitted"] == ["[100, 110)", "[110, 120)"]
+
+
+def test_the_lab_opens_on_the_key_that_loses_a_row():
+    lab = lk.Lab(lk.Trace.parse("11,busy\n12,busy\n13,busy\n5,late\n"), "tumbling:10", engines="flink-model")
+    assert list(json.loads(lab._widget.shown)["picture"]["lifecycles"]) == ["late"]

@@ -130,10 +130,8 @@ def test_why_of_a_time_tells_of_the_windows_around_it():
     assert "(or --offset 5)" in run.why("A", 35, end=45)
     assert "emits nothing for an empty window. Nearest in time: rows 2, 3 and 4" in run.why("A", 30)
     sessions = lk.run(trace_of("2 9 15 55"), "session:10", engines="flink-model,kafka-model")
-    assert (
-        sessions.why("A", 12)
-        == f"No window of key A starts at 12, so this tells of those that hold that time.\n\n{sessions.why('A', 2)}"
-    )
+    lead = "No window of key A starts at 12, so this tells of those that hold that time."
+    assert sessions.why("A", 12) == f"{lead}\n\n{sessions.why('A', 2)}"
     assert "No window there holds a row" in sessions.why("A", 40)
 
 

@@ -12,6 +12,8 @@ from uuid import uuid4
 import msgspec
 
 from labkit import core
+from labkit.analysis import Analysis
+from labkit.analysis.zoom import worst_place
 from labkit.api.comparison import Comparison
 from labkit.api.scenario import Scenario
 from labkit.api.trace import Trace, example
@@ -28,7 +30,7 @@ from labkit.lab.widget import Widget
 from labkit.model import Builtin, Engine
 from labkit.paths import write_whole
 from labkit.readers.examples import example_files
-from labkit.tools.run import checked
+from labkit.tools.run import checked, modelled
 from labkit.views.timelines import lifecycle_chart
 
 _EXPORTS = ("svg", "pdf", "png", "html")
@@ -83,6 +85,7 @@ class Lab:
             "kernel": _KERNEL,
         }
         state = {"draft": first, "revision": 0, "by": "", "width": 1000} | _FIRST_VIEW
+        state["key"] = _troubled_key(trace, checked(trace, query), chosen)
         # All that a page needs to start goes in the first message, since a later one may come after it has rendered.
         self._widget = Widget(model_id=name, fixed=fixed, state=state)
         self._widget.observe(lambda change: self._edited(change.new), "state")
@@ -229,6 +232,14 @@ class Lab:
             still, sizes = lifecycle_chart(self._current().predicted())._repr_mimebundle_()
             bundle, metadata = bundle | {"image/png": still["image/png"]}, {"image/png": sizes["image/png"]}
         return bundle | {"text/plain": "<Lab>"}, metadata
+
+
+def _troubled_key(trace: Trace, query: Query, engines: Iterable[Engine]) -> str | None:
+    """The one to open on: where the models differ most, or lose most."""
+    if len(trace.key_names) < 2:
+        return None
+    run = Analysis(trace, query, [modelled(engine, trace, query) for engine in engines if engine.profile])
+    return worst_place(run)[0] if run.divergences or any(run.lost.values()) else None
 
 
 def _told(error: Exception) -> str:
