@@ -12,6 +12,7 @@ from helpers import trace_of
 
 import labkit as lk
 from labkit.core import CATALOG
+from labkit.engines import drivers
 from labkit.engines.archive import make_archive
 from labkit.engines.choice import choose_one
 from labkit.engines.protocol import wire_query, wire_rows
@@ -126,3 +127,14 @@ def test_an_archive_is_used_once_it_is_made_and_a_bad_one_changes_nothing(tmp_pa
         assert run() == (expected, False)
     launch.archive.unlink()
     assert run() == (expected, False)
+
+
+def test_an_engine_has_one_path_however_the_cache_is_reached(tmp_path, monkeypatch):
+    """An archive that was made under one path is passed over under another."""
+    (tmp_path / "cache" / "engines").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "cache")
+    homes = set()
+    for name in ("cache", "link"):
+        monkeypatch.setenv("LABKIT_CACHE", str(tmp_path / name))
+        homes.add(drivers._home("flink", "2.3.0"))
+    assert len(homes) == 1

@@ -213,7 +213,8 @@ def _major(version: str) -> str:
 
 
 def _home(folder: str, version: str) -> Path:
-    return cache_dir() / "engines" / f"{folder}-{version}"
+    """With links followed, since an archive holds its jars' paths and is of no use under any others."""
+    return (cache_dir() / "engines").resolve() / f"{folder}-{version}"
 
 
 def _venv_name() -> str:

@@ -59,11 +59,12 @@ def divergences(run: Analysis) -> pd.DataFrame:
 
 def status(run: Analysis) -> pd.DataFrame:
     lines = [
-        (name, each.engine.version, each.engine.source, each.state, each.message, each.seconds)
+        (name, each.engine.version, each.engine.source, each.state, each.message, each.seconds, run.trace.cadence)
         for name, each in run.outcomes.items()
     ]
-    frame = _frame(run, lines, "engine version source state message seconds").astype({"seconds": float})
-    return frame.assign(cadence=run.trace.cadence)
+    frame = _frame(run, lines, "engine version source state message seconds cadence")
+    frame["seconds"] = frame["seconds"].astype(float)
+    return frame
 
 
 def _check_size(table: str, emissions: Mapping[str, Sequence[Emission]]) -> None:
@@ -87,4 +88,6 @@ def _flag(run: Analysis, engine: str, result: Emission) -> str:
 def _frame(run: Analysis, lines: Sequence[Sequence[object]], names: str) -> pd.DataFrame:
     frame = pd.DataFrame(lines, columns=names.split(), dtype=object)  # never through floats, which would round
     whole = _WHOLE if run.trace.scale else (*_WHOLE, "total")
-    return frame.astype({name: "Int64" for name in whole if name in frame})
+    for name in frame.columns.intersection(whole):
+        frame[name] = frame[name].astype("Int64")
+    return frame
