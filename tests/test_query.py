@@ -62,3 +62,7 @@ def test_beam_in_python_refuses_a_row_between_two_windows_in_words():
     status = lk.run(lk.Trace.parse("1\n7\n"), "hopping:2/5", engines="beam-python").status
     assert status.state[0] == "unsupported"
     assert "a row between two windows, as row 2 is" in status.message[0]
+
+
+def test_a_long_duration_is_not_shown_as_a_bare_number():
+    assert str(lk.Query("tumbling:10", delay=17_413, lateness=5)) == "tumbling:10, delay 17.413 s, lateness 5"

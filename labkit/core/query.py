@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
-from labkit.core.durations import Duration, milliseconds, spell
+from labkit.core.durations import Duration, exactly, milliseconds, spell
 from labkit.core.errors import BadInput
 from labkit.core.windows import KINDS, Windowing, read_window
 
@@ -104,6 +104,11 @@ class Query:
 
     def __str__(self) -> str:
         durations = {"offset": self.offset, "delay": self.delay, "lateness": self.lateness}
-        parts = [self.window, *(f"{name} {spell(ms)}" for name, ms in durations.items() if ms)]
+        parts = [self.window, *(f"{name} {_brief(ms)}" for name, ms in durations.items() if ms)]
         switches = {"transient": self.transient, "no flush": not self.flush, "clock by ticks": self.clock == "ticks"}
         return ", ".join(parts + [name for name, on in switches.items() if on])
+
+
+def _brief(ms: int) -> str:
+    """As it was most likely typed, but `3.1 s` and not `3100`."""
+    return exactly(ms) if ms > 1000 and spell(ms).isdecimal() else spell(ms)
