@@ -150,3 +150,12 @@ def test_binder_has_the_same_conda_packages():
         return re.findall(r"^  - ([\w=.-]+)$", (ROOT / path).read_text(), re.MULTILINE)
 
     assert packages("binder/environment.yml") == packages("environment.yml")
+
+
+@pytest.mark.engines
+def test_a_link_to_the_docs_opens_under_labkit_lab(page):
+    with jupyter() as server:
+        page.goto(server.url_of("08-your-stream.ipynb"))
+        page.set_viewport_size({"width": 1366, "height": 12_000})
+        page.get_by_role("link", name="symptoms").click(timeout=120_000)
+        page.locator(".jp-MarkdownViewer h1", has_text="Symptoms").wait_for()

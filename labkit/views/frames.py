@@ -88,6 +88,6 @@ def _flag(run: Analysis, engine: str, result: Emission) -> str:
 def _frame(run: Analysis, lines: Sequence[Sequence[object]], names: str) -> pd.DataFrame:
     frame = pd.DataFrame(lines, columns=names.split(), dtype=object)  # never through floats, which would round
     whole = _WHOLE if run.trace.scale else (*_WHOLE, "total")
-    for name in frame.columns.intersection(whole):
+    for name in frame.columns.intersection(list(whole)):
         frame[name] = frame[name].astype("Int64")
     return frame
