@@ -65,7 +65,7 @@ def test_an_axis_that_is_said_not_to_matter_changes_no_result():
 
 def test_the_short_cuts_equal_the_rules(monkeypatch):
     cases = []
-    for seed in range(200):
+    for seed in range(400):
         trace, rules = random_rules(seed, longest=30)
         if seed % 2:  # long windows, in which rows share their stretch of time
             query = rules.query.but(window=random.Random(seed).choice(["tumbling:12", "hopping:33/22"]))

@@ -40,7 +40,7 @@ class Trace:
     places: Sequence[int] = field(default=(), compare=False)  # each row's line in its file
     batching: str = field(default="", compare=False)
     notes: tuple[str, ...] = field(default=(), compare=False)
-    place_word: str = field(default="line", compare=False)  # or "record" or "row", if its source has no lines
+    place_word: str = field(default="line", compare=False, kw_only=True)  # or "record" or "row"
 
     @classmethod
     def of(cls, rows: Sequence[tuple[int, str]]) -> Self:
