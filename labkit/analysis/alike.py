@@ -4,7 +4,6 @@ It changes no cause and no sentence, and a test holds it to that. To learn how c
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 from math import gcd, inf
 from typing import NamedTuple
 
@@ -52,7 +51,7 @@ def _situations(trace: Trace, rules: Rules) -> Iterator[Situation | None]:
     length, phase = gcd(rules.query.size, rules.query.slide), rules.query.phase  # of a stretch
     scan_reach = phase + rules.watermark_delay + 1
     watermarks = predict(trace, rules, clocks=False, skipped=range(1, len(trace) + 1)).watermarks
-    for time, largest, watermark in zip(trace.times, accumulate(trace.times, max), watermarks, strict=True):
+    for time, largest, watermark in zip(trace.times, trace.largest_times, watermarks, strict=True):
         stretch, within = divmod(time - phase, length)
         reached = -inf if watermark == -inf else (watermark - phase) // length
         if within == 0 or reached > stretch:

@@ -4,7 +4,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Container, Hashable
 from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate
 
 from labkit.analysis.groups import Group, Holding, holding
 from labkit.analysis.results import Results, results, rows_in
@@ -66,14 +65,9 @@ class Forecast:
         at = bisect_left(max_times, reached)
         return rows[at] if at < len(rows) and rows[at] < row and max_times[at] == reached else None
 
-    @cached_property
-    def largest_times(self) -> list[int]:
-        """By row, from 0: the largest time so far."""
-        return list(accumulate(self.trace.times, max))
-
     def first_past(self, time: int) -> int | None:
         """The first row with a later time than this."""
-        at = bisect_right(self.largest_times, time)
+        at = bisect_right(self.trace.largest_times, time)
         return at + 1 if at < len(self.trace) else None
 
     def clock_words(self, row: int) -> str:

@@ -54,7 +54,7 @@ def _bounds(forecast: Forecast, row: int) -> tuple[int, int] | None:
     if rules.profile.buffer == "shared":
         # Its first window must not have fired yet, and that window's scan must get past all that came earlier.
         first_end = min(rules.windowing.starts(time), default=time) + rules.query.size
-        scan_needs = forecast.largest_times[row - 1] - first_end - (rules.watermark_delay - rules.delay)
+        scan_needs = forecast.trace.largest_times[row - 1] - first_end - (rules.watermark_delay - rules.delay)
         return needed, max(needed, delay_for(first_end - 1), scan_needs)
     if rules.windowing.on_grid or (rules.windowing.merges and rules.profile.late_test != "merged"):
         return needed, needed  # no other row has a say

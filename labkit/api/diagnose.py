@@ -61,7 +61,7 @@ class Diagnosis(Shown):
             place = trace.places[row - 1] if len(trace.places) else row
             lines.append((row, place, trace.times[row - 1], trace.keys[row - 1], trace.amount(trace.units[row - 1])))
         frame = pd.DataFrame(lines, columns=["row", "line", "time", "key", "value"])
-        return frame.assign(within_output=~frame["row"].isin(self._found.lost_outside() if lines else []))
+        return frame.assign(within_output=~frame["row"].isin(self._found.lost_outside if lines else []))
 
     @cached_property
     def differences(self) -> pd.DataFrame:
@@ -93,7 +93,7 @@ class Diagnosis(Shown):
         yield " ".join(self._findings())
         table = self.lost if self.explained else self.differences.dropna(axis=1, how="all")
         if self.explained:
-            if unseen := found.lost_outside():
+            if unseen := found.lost_outside:
                 yield self._beyond_output(unseen)
             else:
                 table = table.drop(columns="within_output")

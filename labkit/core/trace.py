@@ -149,9 +149,14 @@ class Trace:
         return rows
 
     @cached_property
+    def largest_times(self) -> Sequence[int]:
+        """By row, from 0: the largest event time so far."""
+        return list(accumulate(self.times, max))
+
+    @property
     def wall_clock(self) -> Sequence[int]:
         """When each row arrived. With no arrival times, the largest event time so far stands in."""
-        return self.arrivals or list(accumulate(self.times, max))
+        return self.arrivals or self.largest_times
 
     @cached_property
     def when(self) -> Dates:

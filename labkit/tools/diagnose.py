@@ -54,6 +54,7 @@ class Finding:
         ideal = predict(trace, held, clocks=False).log.emissions
         return sorted(losses(members(self.outcome.log.emissions, rules), members(ideal, held), rules).rows)
 
+    @cached_property
     def lost_outside(self) -> list[int]:
         """The lost rows that are before or after the output, which so cannot show that they are missing."""
         times, first = self.best.trace.times, self.fitter.first_start
